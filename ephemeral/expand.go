@@ -1,0 +1,156 @@
+package ephemeral
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/reconcilekit/reconcilekit/internal/quantity"
+)
+
+// Expansion is the decision of [Expand].
+type Expansion struct {
+	// Patch is a JSON merge patch for the claim, or nil if there is nothing to write. It carries the claim's UID
+	// and resourceVersion, so the server refuses it if the claim has changed since.
+	Patch   []byte
+	Reason  Reason
+	Message string
+	// EventType is the type of the Event that the claim's owner should get, or "" if there is nothing to report.
+	// It is Warning when the claim will not become what the template asks for until somebody acts.
+	EventType string
+}
+
+// Expand returns the patch that gives claim the size that template asks for, or why there is none. It needs the
+// claim's storage class among classes. The first rule that applies decides:
+//
+//  1. If the template differs in an immutable field, only a new claim will do. Fields that it leaves out are not
+//     compared, except that no volumeMode means Filesystem. Nor are labels and volumeAttributesClassName.
+//  2. If the claim already requests that size, the reason tells how far the volume has come.
+//  3. A smaller size is a shrink, unless it is still above the volume's capacity. Then the patch takes back a
+//     part of the earlier expansion, which is the way out of one that failed. That needs Kubernetes 1.32.
+//  4. A larger size needs a bound claim, and a class with allowVolumeExpansion.
+//
+// Any claim can be expanded, a StatefulSet's too, so it is for the caller to know that the claim is its own: see
+// [OwnedBy]. Quota is checked when the patch is sent.
+func Expand(
+	claim *corev1.PersistentVolumeClaim, template *corev1.PersistentVolumeClaimTemplate, classes []storagev1.StorageClass,
+) (Expansion, error) {
+	if err := checkExpansion(claim, template); err != nil {
+		return Expansion{}, badInput(err)
+	}
+	size := quantity.Stored(template.Spec.Resources.Requests[corev1.ResourceStorage])
+	reason, predicate := judgeSize(claim, size, classes)
+	if paths := immutableChanges(claim, template); len(paths) > 0 {
+		reason, predicate = ReasonImmutableField, "differs from its template in "+strings.Join(paths, ", ")+", which only a new claim can change"
+	}
+
+	expansion := Expansion{Reason: reason, Message: message("Claim %q %s.", claim.Name, predicate)}
+	var err error
+	switch reason {
+	case ReasonExpand, ReasonReduceExpansion:
+		expansion.EventType = corev1.EventTypeNormal
+		expansion.Patch, err = requestPatch(claim, size)
+	case ReasonShrink, ReasonImmutableField, ReasonNotExpandable, ReasonExpansionInfeasible:
+		expansion.EventType = corev1.EventTypeWarning
+	}
+	return expansion, err
+}
+
+func checkExpansion(claim *corev1.PersistentVolumeClaim, template *corev1.PersistentVolumeClaimTemplate) *field.Error {
+	if claim == nil {
+		return field.Required(field.NewPath("claim"), "")
+	}
+	if template == nil {
+		return field.Required(field.NewPath("template"), "")
+	}
+	path := field.NewPath("template", "spec")
+	// Rounding or comparing a number such as 1e999999999 would take minutes.
+	for _, list := range []corev1.ResourceList{template.Spec.Resources.Requests, template.Spec.Resources.Limits} {
+		for _, amount := range list {
+			if !(math.Abs(amount.AsApproximateFloat64()) <= math.MaxInt64) {
+				return field.Invalid(path.Child("resources"), field.OmitValueType{}, "an amount must be at most 8Ei")
+			}
+		}
+	}
+	return validateRequest(&template.Spec, path)
+}
+
+func judgeSize(claim *corev1.PersistentVolumeClaim, size resource.Quantity, classes []storagev1.StorageClass) (Reason, string) {
+	request := quantity.Stored(claim.Spec.Resources.Requests[corev1.ResourceStorage])
+	capacity, measured := claim.Status.Capacity[corev1.ResourceStorage]
+	bound, holds := claim.Status.Phase == corev1.ClaimBound, quantity.Cmp(capacity, size) >= 0
+	short := bound && measured && !holds
+	fromTo := fmt.Sprintf("from %s to %s", quantity.String(request), quantity.String(size))
+
+	switch change := quantity.Cmp(size, request); {
+	case change == 0 && short:
+		return judgeProgress(&claim.Status, fmt.Sprintf("from %s to %s", quantity.String(capacity), quantity.String(size)))
+	case change == 0:
+		return ReasonUpToDate, "already requests " + quantity.String(size)
+	case change < 0 && short:
+		return ReasonReduceExpansion, "can lower its request " + fromTo + ", since its volume has not grown that far"
+	case change < 0:
+		return ReasonShrink, "cannot shrink " + fromTo
+	case !bound:
+		return ReasonNotBound, "cannot grow " + fromTo + " until it is bound"
+	}
+
+	switch obstacle := classObstacle(claim, classes); {
+	case obstacle == "":
+		return ReasonExpand, "can grow " + fromTo
+	case holds:
+		return ReasonUpToDate, "is bound to a volume that already holds " + quantity.String(capacity)
+	default:
+		return ReasonNotExpandable, "cannot grow " + fromTo + ", since " + obstacle
+	}
+}
+
+// judgeProgress reads how a volume is doing that is smaller than its claim requests.
+func judgeProgress(status *corev1.PersistentVolumeClaimStatus, fromTo string) (Reason, string) {
+	state := status.AllocatedResourceStatuses[corev1.ResourceStorage]
+	waitsForNode := slices.ContainsFunc(status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
+		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending && c.Status == corev1.ConditionTrue
+	})
+	switch {
+	case state == corev1.PersistentVolumeClaimControllerResizeInfeasible, state == corev1.PersistentVolumeClaimNodeResizeInfeasible:
+		return ReasonExpansionInfeasible, fmt.Sprintf("failed to grow %s (%s)", fromTo, state)
+	case waitsForNode, state == corev1.PersistentVolumeClaimNodeResizePending:
+		return ReasonFileSystemResizePending, "waits for a node to grow its file system " + fromTo + ", which some drivers do only when a pod starts"
+	}
+	return ReasonExpanding, "is growing " + fromTo
+}
+
+// classObstacle says why the claim's class stands in the way of an expansion, or "".
+func classObstacle(claim *corev1.PersistentVolumeClaim, classes []storagev1.StorageClass) string {
+	name, _ := className(claim.Annotations, &claim.Spec)
+	switch class := findClass(classes, name); {
+	case name == "":
+		return "it has no storage class"
+	case class == nil:
+		return fmt.Sprintf("its storage class %q was not found", name)
+	case !ptr.Deref(class.AllowVolumeExpansion, false):
+		return fmt.Sprintf("its storage class %q does not allow expansion", name)
+	}
+	return ""
+}
+
+func requestPatch(claim *corev1.PersistentVolumeClaim, size resource.Quantity) ([]byte, error) {
+	return json.Marshal(struct {
+		Metadata metav1.ObjectMeta                `json:"metadata"`
+		Spec     corev1.PersistentVolumeClaimSpec `json:"spec"`
+	}{
+		metav1.ObjectMeta{UID: claim.UID, ResourceVersion: claim.ResourceVersion},
+		corev1.PersistentVolumeClaimSpec{
+			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size}},
+		},
+	})
+}
