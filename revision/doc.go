@@ -1,0 +1,35 @@
+// Package revision keeps the history of a template in ControllerRevisions, as StatefulSets and DaemonSets do, for
+// an operator that owns pods or machines.
+//
+// Such an operator has to know which members are outdated, and what each was made from. A hash of the template's
+// bytes answers the first until an upgrade of Kubernetes, client-go or the operator changes those bytes, and every
+// database restarts. Here a revision is found by what it means, and keeps the name that it has.
+//
+//   - [Sync] says which revision is the target, which is current, and what to create, adopt, renumber or delete.
+//   - [PodTemplate] and [Decode] give back a member's own template, to compare it with the target.
+//   - [Cover] says whether the patches that in-place updaters offer make the whole change.
+//
+// # What counts as the same
+//
+//  1. Key order, "creationTimestamp: null", nil for an empty list or map, and a field that is absent or zero make
+//     no difference. Nor does the spelling of a quantity: 1000m is 1, and 1Gi is 1073741824.
+//  2. A pointer that is set differs from one that is not: "emptyDir: {}" and "runAsUser: 0" say something.
+//     Order in a list counts.
+//  3. A PodTemplateSpec or PodSpec is compared with the API server's defaults filled in on both sides. So the
+//     bare template that made a StatefulSet finds that StatefulSet's revision, and no pod restarts.
+//  4. A type of your own gets its defaults from a method Default(), if it has one. That is called on copies.
+//  5. A stored field that the Go type lacks is not dropped: the revision is unreadable, and matches nothing.
+//
+// # Traps
+//
+//   - Pass the template as you render it, but without the revision label or anything else that differs from pod
+//     to pod. A timestamp in it makes a revision on every pass.
+//   - Revisions are not Secrets. Put a Secret's name or hash in a template, not its values.
+//   - Label members with [Result.Update], not with a revision's name: see [ID].
+//   - A map[string]any or RawExtension has no types, so its quantities are text and it gets no defaults. A pod
+//     template inside a type of your own gets none either, since it may be an overlay on other values.
+//   - To take over from a StatefulSet or DaemonSet, delete it with the Orphan policy and set [History.Labels] to
+//     its selector. Its pods are yours to adopt, and its revisions are adopted here.
+//   - With a small [History.Limit], a member that your cache does not show yet may lose its revision. Name that
+//     revision in [History.Members] until the member shows.
+package revision
