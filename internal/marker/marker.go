@@ -35,11 +35,15 @@ type Marker struct {
 	Before Resources `json:"before,omitzero"`
 	Sent   Resources `json:"sent,omitzero"`
 
-	// Began is when the pod was marked for To. Accepted is when its spec was first seen to hold Sent, and
-	// Done when the kubelet was seen to have applied that; both are zero until then.
-	Began    time.Time `json:"began"`
-	Accepted time.Time `json:"accepted,omitzero"`
-	Done     time.Time `json:"done,omitzero"`
+	// Began is when the pod was marked for To. Done is when the kubelet was seen to have applied Sent, and
+	// zero until then.
+	Began time.Time `json:"began"`
+	Done  time.Time `json:"done,omitzero"`
+
+	// Waiting is the start of the clock for timeouts, if one runs: since then the pod's spec has held Sent,
+	// and the resize has been deferred or not, as Deferred says.
+	Waiting  time.Time `json:"waiting,omitzero"`
+	Deferred bool      `json:"deferred,omitempty"`
 
 	// Refused is set when the API server has answered that the pod cannot be resized to Sent.
 	Refused *Refusal `json:"refused,omitempty"`
@@ -88,7 +92,7 @@ func Read(annotations map[string]string) (*Marker, error) {
 
 // Encode returns the annotation's value. It refuses a marker that [Read] would not take back.
 func (m Marker) Encode() (string, error) {
-	m.Began, m.Accepted, m.Done = m.Began.UTC(), m.Accepted.UTC(), m.Done.UTC()
+	m.Began, m.Waiting, m.Done = m.Began.UTC(), m.Waiting.UTC(), m.Done.UTC()
 	text, err := json.Marshal(struct {
 		header
 		Marker

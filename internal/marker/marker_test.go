@@ -39,7 +39,7 @@ func TestGolden(t *testing.T) {
 		"v1-refused": {From: "db-a", To: "db-b", Began: noon, Refused: &marker.Refusal{Reason: "Unsupported", Message: "No subresource."}},
 		"v1-done": {
 			From: "db-a", To: "db-b", Before: resources("0.5", "1.5Gi"), Sent: resources("1", "107374183"),
-			Began: noon, Accepted: noon.Add(time.Second / 2), Done: noon.Add(3 * time.Second),
+			Began: noon, Deferred: true, Waiting: noon.Add(time.Second / 2), Done: noon.Add(3 * time.Second),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,74 @@
+package resize
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/marker"
+)
+
+// awaitKubelet returns the step for a pod whose spec holds the target.
+func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
+	status := StatusOf(r.Pod)
+	f := &finding{status.Reason, status.Message}
+	m.Refused = nil
+	if status.State == Done {
+		if name, ok := starting(r.Pod); ok {
+			return found(ReasonNotRunning, "Container %s has not yet started with its new resources.", name).wait(whileWaiting), nil
+		}
+		m.Done = r.Now
+		return f.step(StampDone).withMarker(r.Pod, m)
+	}
+
+	patience, limited := r.Policy.patience(status)
+	if limited && patience == 0 {
+		return r.recreate(f), nil
+	}
+	// The clock is our own: the marker may be much older than the resize, and a condition's time may belong
+	// to an earlier one. It costs a write, and so is kept only where it is needed.
+	deferred := status.State == Deferred
+	if limited && m.Waiting.IsZero() || !m.Waiting.IsZero() && m.Deferred != deferred {
+		m.Waiting, m.Deferred = r.Now, deferred
+		return f.step(Mark).withMarker(r.Pod, m)
+	}
+	switch left := r.left(m.Waiting, patience); {
+	case !limited:
+		return f.wait(whileWaiting), nil
+	case left > 0:
+		return f.wait(min(left, whileWaiting)), nil
+	case status.State == Infeasible:
+		return r.recreate(f), nil
+	}
+	return r.recreate(found(ReasonTimedOut, "The resize has not finished within %s. %s", patience, f.message)), nil
+}
+
+// patience returns how long a pod may stay in this status, and whether there is a limit.
+func (p *Policy) patience(s Status) (span time.Duration, limited bool) {
+	switch s.State {
+	case Infeasible:
+		limited = true
+	case Deferred:
+		span, limited = p.DeferredTimeout, p.DeferredTimeout > 0
+	default:
+		span, limited = p.StuckTimeout, p.StuckTimeout > 0
+	}
+	if s.MaybeStale {
+		span = max(span, p.conditionGrace())
+	}
+	return span, limited
+}
+
+// starting finds a container that is between two runs. It reports its new resources although no process has
+// had them, and the pod may not yet show as unready.
+func starting(pod *corev1.Pod) (name string, ok bool) {
+	statuses := containerStatuses(pod)
+	always := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Spec.RestartPolicy == ""
+	for c, role := range containers(&pod.Spec) {
+		if s := statuses[c.Name]; s != nil && role != initOnly &&
+			(s.State.Waiting != nil || s.State.Terminated != nil && (always || role == sidecar)) {
+			return c.Name, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,72 @@
+package resize
+
+import (
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// role is the part that a container plays in its pod.
+type role uint8
+
+const (
+	regular role = iota
+	sidecar
+	initOnly // runs to its end before the others start
+)
+
+// list returns the field of a PodSpec that holds containers of this role.
+func (r role) list() string {
+	if r == regular {
+		return "containers"
+	}
+	return "initContainers"
+}
+
+// containers yields the containers of spec in the order in which they start.
+func containers(spec *corev1.PodSpec) iter.Seq2[*corev1.Container, role] {
+	return func(yield func(*corev1.Container, role) bool) {
+		for i := range spec.InitContainers {
+			c, r := &spec.InitContainers[i], initOnly
+			if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+				r = sidecar
+			}
+			if !yield(c, r) {
+				return
+			}
+		}
+		for i := range spec.Containers {
+			if !yield(&spec.Containers[i], regular) {
+				return
+			}
+		}
+	}
+}
+
+// restartsFor reports whether the kubelet restarts c when this resource changes.
+func restartsFor(c *corev1.Container, name corev1.ResourceName) bool {
+	return slices.Contains(c.ResizePolicy,
+		corev1.ContainerResizePolicy{ResourceName: name, RestartPolicy: corev1.RestartContainer})
+}
+
+func containerStatuses(pod *corev1.Pod) map[string]*corev1.ContainerStatus {
+	byName := make(map[string]*corev1.ContainerStatus, len(pod.Status.ContainerStatuses))
+	for _, list := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for i := range list {
+			byName[list[i].Name] = &list[i]
+		}
+	}
+	return byName
+}
+
+// ended says why the kubelet will never resize pod, if it is at the end of its life.
+func ended(pod *corev1.Pod) *finding {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return found(ReasonPodTerminating, "The pod is being deleted.")
+	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+		return found(ReasonPodFinished, "The pod has finished.")
+	}
+	return nil
+}

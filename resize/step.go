@@ -1,0 +1,70 @@
+package resize
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Action is the kind of a [Step].
+type Action uint8
+
+// The actions. A resize that goes well is Mark, Resize, Wait, StampDone, Wait and Finish, and then Nothing.
+const (
+	Wait      Action = iota // look again when the pod changes, or after RequeueAfter
+	Mark                    // record the resize on the pod, or bring that record up to date
+	Resize                  // send the new resources to pods/resize
+	StampDone               // record that the kubelet has finished, which starts the soak
+	Finish                  // label the pod with the new revision, and remove the marker
+
+	NeedsRecreate // only a new pod will do; deleting this one is up to the caller
+	Blocked       // someone must act, as the message says; leave the pod running
+	Nothing       // the pod is up to date, terminating or gone
+)
+
+// String returns the action's name.
+func (a Action) String() string {
+	return enumName("Action", uint8(a), "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
+}
+
+// Step is the answer of [Next].
+type Step struct {
+	Action  Action
+	Reason  Reason
+	Message string
+
+	// Patch is to be sent whenever it is not nil, whatever the Action. It carries the pod's UID and
+	// resourceVersion, so a step worked out from a stale pod fails and changes nothing.
+	Patch     []byte
+	PatchType types.PatchType
+	// Subresource is "resize", or empty for the pod itself. The patch methods of client-go and
+	// controller-runtime take either.
+	Subresource string
+
+	// RequeueAfter is when to ask again if the pod does not change before, with Wait and Blocked.
+	RequeueAfter time.Duration
+	// Restarts names the containers that the resize will restart, with Mark and Resize.
+	Restarts []string
+}
+
+// How soon to look again.
+const (
+	afterConflict = time.Second
+	afterFailure  = 5 * time.Second
+	whileWaiting  = 10 * time.Second
+	whileBlocked  = time.Minute
+)
+
+func (f *finding) step(action Action) Step {
+	s := Step{Action: action, Reason: f.reason, Message: f.message}
+	if action == Blocked {
+		s.RequeueAfter = whileBlocked
+	}
+	return s
+}
+
+func (f *finding) wait(span time.Duration) Step {
+	s := f.step(Wait)
+	s.RequeueAfter = span
+	return s
+}
