@@ -1,0 +1,97 @@
+package capacity
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
+	path := field.NewPath("flags")
+	settings := d.settings()
+	args := arguments(flags)
+	if len(args) > 0 && program.MatchString(args[0]) {
+		args = args[1:]
+	}
+	given := map[string]bool{}
+	for len(args) > 0 {
+		arg := args[0]
+		args = args[1:]
+		if arg == "" {
+			continue
+		}
+		name, text, hasText := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		name = strings.ReplaceAll(name, "_", "-")
+		i := slices.IndexFunc(settings, func(s setting) bool { return name != "" && s.flag == name })
+		if !strings.HasPrefix(arg, "-") || i >= 0 && !strings.HasPrefix(arg, "--") {
+			// It may be a flag that lost its dashes, so it cannot be skipped.
+			return field.Invalid(path, clip(arg), "must be a flag, such as --max-pods=30")
+		}
+		isSwitch := false
+		if i >= 0 {
+			_, isSwitch = settings[i].value.(boolValue)
+		}
+		switch {
+		case hasText:
+		case isSwitch:
+			text = "true"
+		case len(args) > 0 && !strings.HasPrefix(args[0], "--"):
+			text, args = args[0], args[1:]
+		case i >= 0:
+			return field.Required(path.Key("--"+name), "")
+		}
+		text = unquote(text)
+		if name == "config" && text != "" && !hasConfig {
+			return field.Required(field.NewPath("config"), "the flags name a config file, so its content is needed")
+		}
+		if i < 0 {
+			continue
+		}
+		if err := settings[i].value.set(text); err != nil {
+			return field.Invalid(path.Key("--"+name), clip(text), err.Error())
+		}
+		given[name] = true
+	}
+
+	if given[flagEviction] {
+		d.setThresholds(d.EvictionHard)
+	}
+	if given[flagMaxPods] && d.MaxPods == 0 {
+		return field.Invalid(path.Key("--"+flagMaxPods), 0, "leaves room for no pod; only in a file does 0 mean the default")
+	}
+	return nil
+}
+
+var (
+	program = regexp.MustCompile(`^([^-=][^=]*[/\\])?kubelet(\.exe)?$`)
+	// flagStart is where the next flag begins in a line, after spaces and line continuations.
+	flagStart = regexp.MustCompile(`(?:\s|\\\r?\n)+(["']?--)`)
+)
+
+// arguments cuts elements that hold several flags, or a flag, a space and its value, into single arguments.
+func arguments(flags []string) []string {
+	var args []string
+	for _, element := range flags {
+		for piece := range strings.SplitSeq(flagStart.ReplaceAllString(element, "\x00$1"), "\x00") {
+			piece = unquote(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(piece), `\`)))
+			space := strings.IndexFunc(piece, unicode.IsSpace)
+			if strings.HasPrefix(piece, "-") && space > 0 && !strings.Contains(piece[:space], "=") {
+				args = append(args, piece[:space], strings.TrimSpace(piece[space:]))
+			} else {
+				args = append(args, piece)
+			}
+		}
+	}
+	return args
+}
+
+// unquote removes the quotes that a shell or systemd would have.
+func unquote(text string) string {
+	if len(text) >= 2 && (text[0] == '"' || text[0] == '\'') && text[len(text)-1] == text[0] {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
