@@ -89,11 +89,11 @@ func judgeSize(claim *corev1.PersistentVolumeClaim, size resource.Quantity, clas
 	capacity, measured := claim.Status.Capacity[corev1.ResourceStorage]
 	bound, holds := claim.Status.Phase == corev1.ClaimBound, quantity.Cmp(capacity, size) >= 0
 	short := bound && measured && !holds
-	fromTo := fmt.Sprintf("from %s to %s", quantity.String(request), quantity.String(size))
+	fromTo := span(request, size)
 
 	switch change := quantity.Cmp(size, request); {
 	case change == 0 && short:
-		return judgeProgress(&claim.Status, fmt.Sprintf("from %s to %s", quantity.String(capacity), quantity.String(size)))
+		return judgeProgress(&claim.Status, size)
 	case change == 0:
 		return ReasonUpToDate, "already requests " + quantity.String(size)
 	case change < 0 && short:
@@ -115,8 +115,14 @@ func judgeSize(claim *corev1.PersistentVolumeClaim, size resource.Quantity, clas
 }
 
 // judgeProgress reads how a volume is doing that is smaller than its claim requests.
-func judgeProgress(status *corev1.PersistentVolumeClaimStatus, fromTo string) (Reason, string) {
+func judgeProgress(status *corev1.PersistentVolumeClaimStatus, request resource.Quantity) (Reason, string) {
+	fromTo := span(status.Capacity[corev1.ResourceStorage], request)
 	state := status.AllocatedResourceStatuses[corev1.ResourceStorage]
+	if tried, ok := status.AllocatedResources[corev1.ResourceStorage]; ok && state == corev1.PersistentVolumeClaimControllerResizeInfeasible &&
+		quantity.Cmp(tried, request) > 0 {
+		// That failure was of a larger request, and the driver has yet to try this one.
+		state = ""
+	}
 	waitsForNode := slices.ContainsFunc(status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
 		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending && c.Status == corev1.ConditionTrue
 	})
@@ -141,6 +147,10 @@ func classObstacle(claim *corev1.PersistentVolumeClaim, classes []storagev1.Stor
 		return fmt.Sprintf("its storage class %q does not allow expansion", name)
 	}
 	return ""
+}
+
+func span(from, to resource.Quantity) string {
+	return "from " + quantity.String(from) + " to " + quantity.String(to)
 }
 
 func requestPatch(claim *corev1.PersistentVolumeClaim, size resource.Quantity) ([]byte, error) {
