@@ -93,7 +93,7 @@ func (r *rules) apply(capacity corev1.ResourceList) (Prediction, error) {
 		if left.Sign() < 0 {
 			left.Set(0)
 		}
-		p.Allocatable[name] = quantity.Stored(left)
+		p.Allocatable[name] = quantity.Stored(left) // The API server rounds up to a thousandth.
 	}
 	return p, tooSmall
 }

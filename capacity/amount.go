@@ -49,8 +49,11 @@ func parseAmount(name corev1.ResourceName, text string) (resource.Quantity, erro
 		return resource.Quantity{}, err
 	}
 	// A fraction such as 1.5Gi parses to a big decimal, which would slow down every sum that it is part of.
-	if whole := resource.NewQuantity(q.Value(), q.Format); quantity.Equal(*whole, q) {
-		return *whole, nil
+	for _, scale := range []resource.Scale{0, resource.Milli} {
+		if small := resource.NewScaledQuantity(q.ScaledValue(scale), scale); quantity.Equal(*small, q) {
+			small.Format = q.Format
+			return *small, nil
+		}
 	}
 	return q, nil
 }

@@ -9,7 +9,7 @@ import (
 // maxInput is some hundred times the size of a real kubelet's configuration.
 const maxInput = 1 << 20
 
-// ParseKubelet returns the Kubelet that results from a kubelet's own sources, each of which may be empty:
+// ParseKubelet returns the Kubelet that results from a kubelet's own sources, each of which may be nil:
 //
 //   - config is the --config file, in YAML or JSON, or the JSON that the kubelet serves at /configz. The
 //     default eviction thresholds come with a file: without one there are none.
@@ -20,12 +20,17 @@ const maxInput = 1 << 20
 //
 // Unrelated keys and flags are skipped. A related one that does not parse is an error that wraps a
 // [*field.Error], as is a result that fails [Kubelet.Validate], or more than 1 MiB of input in all.
+// So is a key in the wrong case, a --config flag without its file, and --max-pods=0.
 //
 // It is more lenient than the kubelet in two ways: quantities may be unquoted numbers, and a file that has
 // a related key may leave out apiVersion and kind.
 func ParseKubelet(config []byte, dropIns [][]byte, flags []string) (*Kubelet, error) {
 	if err := checkInputSize(config, dropIns, flags); err != nil {
 		return nil, refuse(err)
+	}
+	if config != nil && len(config)+len(dropIns)+len(flags) == 0 {
+		// More likely a download that failed than a kubelet which holds nothing back.
+		return nil, refuse(field.Required(field.NewPath("config"), "the file is empty"))
 	}
 	var d draft
 	if err := d.readConfig(config); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -118,8 +119,17 @@ func (d *draft) patch(doc document, path *field.Path) *field.Error {
 // document is the top level of a file.
 type document map[string]yamlValue
 
+const maxAliasedBytes = 16 * maxInput
+
+// alias matches every YAML alias, and little else. The optional NUL is for UTF-16.
+var alias = regexp.MustCompile(`\*\x00?[\w-]`)
+
 // parseDocument reads the first YAML document of a file, as the kubelet does.
 func parseDocument(data []byte, path *field.Path) (document, *field.Error) {
+	// Each use of an alias can cost as much as reading the whole file again.
+	if allowed := maxAliasedBytes / len(data); len(alias.FindAllIndex(data, allowed+1)) > allowed {
+		return nil, field.Invalid(path, field.OmitValueType{}, fmt.Sprintf("a file of its size may use %d YAML aliases", allowed))
+	}
 	var root yamlValue
 	if err := yaml.Unmarshal(plainJSON(data), &root); err != nil {
 		return nil, field.Invalid(path, field.OmitValueType{}, clip(err.Error()))

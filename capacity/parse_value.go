@@ -42,7 +42,7 @@ func (v intValue) patch(y yamlValue) error {
 	// Decoding into an integer would cut off a fraction.
 	var n float64
 	if y.decode(&n) != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
-		return errNotInt
+		return fmt.Errorf("%w, without quotes", errNotInt)
 	}
 	*v.to = int32(n)
 	return nil

@@ -64,7 +64,6 @@ func rulesOf(k *Kubelet) (*rules, error) {
 }
 
 func compile(k *Kubelet, path *field.Path) (*rules, field.ErrorList) {
-	var errs field.ErrorList
 	r := &rules{
 		maxPods:     int64(k.MaxPods),
 		podsPerCore: int64(k.PodsPerCore),
@@ -74,7 +73,7 @@ func compile(k *Kubelet, path *field.Path) (*rules, field.ErrorList) {
 	kube, kubeErrs := parseReserved(k.KubeReserved, k.ReservedSystemCPUs != "", path.Child("kubeReserved"))
 	system, systemErrs := parseReserved(k.SystemReserved, k.ReservedSystemCPUs != "", path.Child("systemReserved"))
 	eviction, evictionErrs := parseThresholds(k.thresholds(), path.Child("evictionHard"))
-	errs = slices.Concat(kubeErrs, systemErrs, evictionErrs)
+	errs := slices.Concat(kubeErrs, systemErrs, evictionErrs)
 	for _, name := range reservable {
 		if h := r.holdbackOf(name); h != nil {
 			*h = holdback{kube: kube[name], system: system[name], eviction: eviction[name]}
@@ -113,10 +112,6 @@ func parseReserved(reserved map[string]string, cpuReplaced bool, path *field.Pat
 		if err != nil {
 			errs = append(errs, field.Invalid(path.Key(key), clip(reserved[key]), err.Error()))
 			continue
-		}
-		if name == cpu {
-			// The kubelet rounds each reservation to the nearest millicore.
-			q = *resource.NewMilliQuantity((q.ScaledValue(resource.Micro)+500)/1000, resource.DecimalSI)
 		}
 		list[name] = q
 	}
