@@ -132,11 +132,11 @@ func TestOwnedBy(t *testing.T) {
 		{"two empty UIDs are no match", func(c *pvc, p *corev1.Pod) { c.OwnerReferences[0].UID, p.UID = "", "" }, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			claim, pod := boundClaim("fast", "1Gi"), newPod("db-0")
+			claim, pod := boundClaim("1Gi"), newPod("db-0")
 			tc.edit(claim, pod)
 			assert.Equal(t, tc.want, ephemeral.OwnedBy(claim, pod))
 		})
 	}
 	assert.False(t, ephemeral.OwnedBy(nil, newPod("db-0")))
-	assert.False(t, ephemeral.OwnedBy(boundClaim("fast", "1Gi"), nil))
+	assert.False(t, ephemeral.OwnedBy(boundClaim("1Gi"), nil))
 }

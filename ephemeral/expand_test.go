@@ -77,7 +77,7 @@ func TestExpand(t *testing.T) {
 		}}, ephemeral.ReasonExpansionInfeasible, "Warning", "", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			expansion, err := ephemeral.Expand(edited(boundClaim("fast", "2Gi"), tc.claim...), newTemplate(tc.size), expandClasses)
+			expansion, err := ephemeral.Expand(edited(boundClaim("2Gi"), tc.claim...), newTemplate(tc.size), expandClasses)
 			require.NoError(t, err)
 			assert.Equal(t, tc.want, expansion.Reason)
 			assert.Equal(t, tc.event, expansion.EventType)
@@ -150,7 +150,7 @@ func TestExpandComparesImmutableFields(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			for size, otherwise := range map[string]ephemeral.Reason{"2Gi": ephemeral.ReasonUpToDate, "3Gi": ephemeral.ReasonExpand} {
-				claim, want := boundClaim("fast", "2Gi"), newTemplate(size)
+				claim, want := boundClaim("2Gi"), newTemplate(size)
 				claim.Labels, want.Labels = map[string]string{"added": "later"}, map[string]string{}
 				tc.edit(&claim.Spec, &want.Spec)
 				expansion, err := ephemeral.Expand(claim, want, expandClasses)
@@ -169,7 +169,7 @@ func TestExpandComparesImmutableFields(t *testing.T) {
 }
 
 func TestExpandRefuses(t *testing.T) {
-	claim := boundClaim("fast", "2Gi")
+	claim := boundClaim("2Gi")
 	for _, tc := range []struct {
 		name     string
 		claim    *pvc

@@ -59,8 +59,8 @@ func newClass(name string, expandable bool) storagev1.StorageClass {
 	return storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: name}, AllowVolumeExpansion: &expandable}
 }
 
-// boundClaim returns the claim of volume "data" of pod "db-0", as the server and the binder leave it.
-func boundClaim(class, size string) *pvc {
+// boundClaim returns the claim of volume "data" of pod "db-0", in class "fast", as the server and the binder leave it.
+func boundClaim(size string) *pvc {
 	claim := &pvc{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: "shop", Name: "db-0-data", UID: "uid-claim", ResourceVersion: "7",
@@ -69,7 +69,7 @@ func boundClaim(class, size string) *pvc {
 		Spec:   newTemplate(size).Spec,
 		Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: storage(size)},
 	}
-	claim.Spec.StorageClassName, claim.Spec.VolumeName, claim.Spec.VolumeMode = &class, "pv-1", ptr.To(corev1.PersistentVolumeFilesystem)
+	claim.Spec.StorageClassName, claim.Spec.VolumeName, claim.Spec.VolumeMode = ptr.To("fast"), "pv-1", ptr.To(corev1.PersistentVolumeFilesystem)
 	return claim
 }
 

@@ -39,11 +39,11 @@ func assertStep(t *testing.T, want outcome, says string, step ephemeral.Step) {
 func TestNext(t *testing.T) {
 	type podEdit = func(*corev1.Pod)
 	claim := func(edits ...func(*pvc)) ephemeral.Lookup {
-		return lookupIn(edited(boundClaim("fast", "1.5Gi"), edits...))
+		return lookupIn(edited(boundClaim("1.5Gi"), edits...))
 	}
 	failing := func(err error) ephemeral.Lookup { return func(string) (*pvc, error) { return &pvc{}, err } }
 	returning := func(edit func(*pvc)) ephemeral.Lookup {
-		return func(string) (*pvc, error) { return edited(boundClaim("fast", "1Gi"), edit), nil }
+		return func(string) (*pvc, error) { return edited(boundClaim("1Gi"), edit), nil }
 	}
 	phase := func(phase corev1.PersistentVolumeClaimPhase) func(*pvc) {
 		return func(c *pvc) { c.Status.Phase = phase }
