@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // planAnonymous plans for interchangeable members. Each stage counts afresh, to see what those before it did.
@@ -26,7 +27,7 @@ type census struct {
 	updated int // at the update revision or on the way there
 	lost    int // stopped, or failed in flight
 	kept    int // outdated, and left so by the partition
-	inPlace int // due, and able to update in place
+	inPlace int // due, and in no need of a replacement
 
 	due        quota     // how many of the candidates are to be updated
 	candidates []*member // outdated, or marked for deletion during a rollout
@@ -50,7 +51,7 @@ func (p *pass) census() census {
 			c.lost++
 		case p.outdated(m) || (rolling && m.MarkedForDeletion && m.open() && m.InFlight == nil):
 			c.candidates = append(c.candidates, m)
-			if m.Method == InPlace && !m.MarkedForDeletion {
+			if (m.Method == InPlace && !m.MarkedForDeletion) || m.Method == Blocked {
 				c.inPlace++
 			}
 			if m.pending != Wait {
@@ -139,19 +140,8 @@ func (p *pass) grow() {
 	}
 	// Whatever the partition's share lacks is built last, from the current revision.
 	atUpdate := p.replicas - min(int(p.Strategy.Partition), p.replicas) - c.updated
-	var newName func() string
-	for i := range min(wanted, room+len(p.unseen)) {
-		var name string
-		if i < len(p.unseen) {
-			name = p.unseen[i]
-		} else {
-			if newName == nil {
-				newName = p.newNames()
-			}
-			if name = newName(); !p.hasRoom(name) {
-				return
-			}
-		}
+	names := slices.Concat(p.unseen, p.newNames(min(wanted-len(p.unseen), room, maxPending-len(p.pending))))
+	for i, name := range names[:max(0, min(wanted, len(names)))] {
 		revision, why := p.Update, causeMissing
 		if p.Strategy.Paused || i >= atUpdate {
 			revision = p.Current
@@ -163,24 +153,26 @@ func (p *pass) grow() {
 	}
 }
 
-// newNames returns a source of names that are not in use. They are chosen here and not by generateName, so
-// that a creation can be repeated and recognised.
-func (p *pass) newNames() func() string {
-	taken := make(map[string]bool, len(p.members))
+// newNames returns n names that are not in use, sorted as the pending ones are. They are chosen here and not
+// by generateName, so that a creation can be repeated and recognised.
+func (p *pass) newNames(n int) []string {
+	if n <= 0 {
+		return nil
+	}
+	taken := sets.KeySet(p.pending)
 	for _, m := range p.members {
-		taken[m.Name] = true
+		taken.Insert(m.Name)
 	}
 	hash := fnv.New64a()
 	_, _ = fmt.Fprint(hash, p.Update, p.Now.UnixNano())
-	return func() string {
-		for {
-			_, _ = hash.Write([]byte{1})
-			name := p.nameWith(rand.SafeEncodeString(string(hash.Sum(nil))))
-			if _, pending := p.pending[name]; !pending && !taken[name] {
-				return name
-			}
+	names := sets.New[string]()
+	for len(names) < n {
+		_, _ = hash.Write([]byte{1})
+		if name := p.nameWith(rand.SafeEncodeString(string(hash.Sum(nil)))); !taken.Has(name) {
+			names.Insert(name)
 		}
 	}
+	return sets.List(names)
 }
 
 // updateAnonymous updates the outdated members in place while the set is short of updated ones, and deletes

@@ -45,8 +45,10 @@ func (b *budget) allows(m *member, scaleDown bool) bool {
 		return true
 	case m.available():
 		return spare > 0
+	case m.pending != Wait && spare >= 0:
+		return true // it was paid for when its step was first ordered
 	case m.up:
-		return spare >= 0 // its pending step has been charged
+		return false
 	}
 	// It may be about to recover, so it costs as much as an available member, unless nobody needs it.
 	return scaleDown || spare > 0 || b.available >= b.full

@@ -35,6 +35,8 @@
 //   - Without step 3 the budget holds only while the cache is fresh.
 //   - Do not delete members, or begin in-place updates, anywhere else. What package resize finds goes into
 //     [Member.Method], and its write is sent when a step says [UpdateInPlace].
+//   - Give resize.Policy.Soak the value of [Strategy.MinReady]. The soak is timed from the pod's marker, and
+//     package resize would otherwise remove that at once.
 //   - A revision whose members run but never pass their readiness probe is not healed by a revert, unless
 //     the caller sets [Member.Broken] for them.
 //   - Nothing here knows when a veto will lift. Watch whatever it depends on, or poll.

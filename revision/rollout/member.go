@@ -71,10 +71,15 @@ const (
 	InPlace
 	// Replace deletes the member. For one in flight, it says that the in-place update has failed.
 	Replace
+	// Blocked leaves the member outdated until someone acts. It can still be scaled away, and is replaced
+	// if it stops.
+	Blocked
 )
 
+var methodNames = []string{"Unassessed", "InPlace", "Replace", "Blocked"}
+
 // String returns the constant's name.
-func (m Method) String() string { return enumName("Method", m, "Unassessed", "InPlace", "Replace") }
+func (m Method) String() string { return enumName("Method", m, methodNames...) }
 
 func enumName[E ~int8](kind string, value E, names ...string) string {
 	if value < 0 || int(value) >= len(names) {

@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -46,7 +45,8 @@ type pass struct {
 
 // member is a Member, and what the pass has found and decided about it.
 type member struct {
-	*Member
+	Member
+	index   int    // in pass.members
 	up      bool   // ready for MinReady, whatever is being done to it
 	leaving bool   // its ordinal is outside the set's range
 	pending Action // ordered earlier, and not shown by the cache yet
@@ -66,17 +66,12 @@ func newPass(r Request) *pass {
 
 	members := make([]member, len(r.Members))
 	p.members = make([]*member, len(r.Members))
-	for i := range members {
+	for i, from := range sortedIndexes(r.Members, p.stable()) {
 		m := &members[i]
-		m.Member = &r.Members[i]
+		m.Member, m.index = r.Members[from.index], i
 		m.up = m.Ready && !m.Broken && !m.Stopped && !m.Terminating && p.soaked(m.ReadySince)
 		m.leaving = p.stable() && !p.inRange(m.Ordinal)
 		p.members[i] = m
-	}
-	if p.stable() {
-		slices.SortFunc(p.members, func(a, b *member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-	} else {
-		slices.SortFunc(p.members, oldestFirst)
 	}
 	p.loadPending()
 	for _, m := range p.members {

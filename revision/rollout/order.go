@@ -23,13 +23,33 @@ func holdAll(members []*member, reason Reason, why string) {
 	}
 }
 
-func byRank(a, b *member) int { return cmp.Compare(a.Rank, b.Rank) }
+// byRank orders members with ordinals: by rank, and then highest first.
+func byRank(a, b *member) int {
+	return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(b.Ordinal, a.Ordinal))
+}
 
-func oldestFirst(a, b *member) int {
-	if c := a.Created.Compare(b.Created); c != 0 {
-		return c
+// sortKey stands for a member while they are sorted, which is then done within little memory.
+type sortKey struct {
+	major        int64
+	minor, index int
+}
+
+// sortedIndexes orders members by ordinal, or else by age and name.
+func sortedIndexes(members []Member, byOrdinal bool) []sortKey {
+	keys := make([]sortKey, len(members))
+	for i := range members {
+		keys[i] = sortKey{major: int64(members[i].Ordinal), index: i}
+		if created := members[i].Created; !byOrdinal {
+			keys[i].major, keys[i].minor = created.Unix(), created.Nanosecond()
+		}
 	}
-	return strings.Compare(a.Name, b.Name)
+	slices.SortFunc(keys, func(a, b sortKey) int {
+		if c := cmp.Or(cmp.Compare(a.major, b.major), cmp.Compare(a.minor, b.minor)); c != 0 {
+			return c
+		}
+		return strings.Compare(members[a.index].Name, members[b.index].Name)
+	})
+	return keys
 }
 
 // openRank returns the highest rank that may be updated: the lowest that has not settled.
@@ -178,7 +198,7 @@ func (h domainHeap) Less(i, j int) bool {
 	if h[i].size != h[j].size {
 		return h[i].size > h[j].size
 	}
-	return oldestFirst(h[i].queue[0], h[j].queue[0]) < 0
+	return h[i].queue[0].index < h[j].queue[0].index
 }
 
 func (h *domainHeap) Push(d any) { *h = append(*h, d.(domain)) }

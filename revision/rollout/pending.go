@@ -134,9 +134,14 @@ func (p *pass) loadPending() {
 	if len(steps) == 0 {
 		return
 	}
-	byName := make(map[string]*member, len(p.members))
+	byName := make(map[string]*member, len(steps))
+	for _, s := range steps {
+		byName[s.Name] = nil
+	}
 	for _, m := range p.members {
-		byName[m.Name] = m
+		if _, named := byName[m.Name]; named {
+			byName[m.Name] = m
+		}
 	}
 	for _, s := range steps {
 		m := byName[s.Name]

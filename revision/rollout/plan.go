@@ -105,6 +105,7 @@ const (
 // The reasons for a wait, and for a plan without steps.
 const (
 	ReasonVetoed      Reason = "Vetoed"      // the message holds the caller's reason
+	ReasonBlocked     Reason = "Blocked"     // see [Blocked]
 	ReasonNotReady    Reason = "NotReady"    // the member is not ready, or missing and another controller's to make
 	ReasonSoaking     Reason = "Soaking"     // MinReady has not passed yet
 	ReasonTerminating Reason = "Terminating" // the member is not gone yet

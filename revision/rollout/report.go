@@ -8,7 +8,7 @@ import (
 
 // telling orders the reasons for a wait: causes before their effects, and holds last.
 var telling = []Reason{
-	ReasonVetoed, ReasonNotReady, ReasonTerminating, ReasonSoaking, ReasonPending,
+	ReasonVetoed, ReasonBlocked, ReasonNotReady, ReasonTerminating, ReasonSoaking, ReasonPending,
 	ReasonBudget, ReasonPaused, ReasonOnDelete, ReasonOrder, ReasonPartition,
 }
 
@@ -66,7 +66,7 @@ func waitStep(name string, ordinal int32, reason Reason, why string) Step {
 // whyWaiting prefers a member's own trouble to the order or the budget, which that trouble holds up.
 func (p *pass) whyWaiting(m *member) (Reason, string) {
 	switch {
-	case m.held == ReasonVetoed || (m.held != "" && m.InFlight != nil):
+	case m.held == ReasonVetoed || m.held == ReasonBlocked || (m.held != "" && m.InFlight != nil):
 		return m.held, m.heldWhy
 	case m.Terminating:
 		return ReasonTerminating, "it is being deleted"

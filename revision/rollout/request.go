@@ -46,45 +46,45 @@ const defaultMaxCacheLag = time.Minute
 
 // validate returns the first fault of r.
 func (r *Request) validate() *field.Error {
-	if errs := r.Strategy.Validate(field.NewPath("strategy")); len(errs) > 0 {
-		return errs[0]
+	if err := r.Strategy.validate(); err != nil {
+		return err
 	}
 	switch {
 	case r.Replicas == nil:
-		return field.Required(field.NewPath("replicas"), "")
+		return field.Required(field.NewPath("Replicas"), "")
 	case *r.Replicas < 0:
-		return field.Invalid(field.NewPath("replicas"), *r.Replicas, notNegative)
+		return field.Invalid(field.NewPath("Replicas"), *r.Replicas, notNegative)
 	case *r.Replicas > math.MaxInt32-r.Strategy.StartOrdinal:
-		return field.Invalid(field.NewPath("replicas"), *r.Replicas, "must not take the ordinals past 2147483646")
+		return field.Invalid(field.NewPath("Replicas"), *r.Replicas, "must not take the ordinals past 2147483646")
 	case r.Now.IsZero():
-		return field.Required(field.NewPath("now"), "")
+		return field.Required(field.NewPath("Now"), "")
 	case r.MaxCacheLag < 0:
-		return field.Invalid(field.NewPath("maxCacheLag"), r.MaxCacheLag.String(), notNegative)
+		return field.Invalid(field.NewPath("MaxCacheLag"), r.MaxCacheLag.String(), notNegative)
 	}
 	return r.validateMembers()
 }
 
 func (r *Request) validateMembers() *field.Error {
 	stable := r.Strategy.Mode != Anonymous
-	names, ordinals := make(map[string]bool, len(r.Members)), map[int32]bool{}
+	names, ordinals := make(map[string]bool, len(r.Members)), make(map[int32]bool, len(r.Members))
 	for i := range r.Members {
 		m := &r.Members[i]
-		at := func(name string) *field.Path { return field.NewPath("members").Key(m.Name).Child(name) }
+		at := func(name string) *field.Path { return field.NewPath("Members").Key(m.Name).Child(name) }
 		switch {
 		case m.Name == "":
-			return field.Required(field.NewPath("members").Index(i).Child("name"), "")
+			return field.Required(field.NewPath("Members").Index(i).Child("Name"), "")
 		case names[m.Name]:
-			return field.Duplicate(at("name"), m.Name)
+			return field.Duplicate(at("Name"), m.Name)
 		case m.UID == "":
-			return field.Required(at("uid"), "it tells a member from its replacement")
+			return field.Required(at("UID"), "it tells a member from its replacement")
 		case m.Revision == "":
-			return field.Required(at("revision"), "")
-		case m.Method < Unassessed || m.Method > Replace:
-			return field.NotSupported(at("method"), m.Method.String(), []string{"Unassessed", "InPlace", "Replace"})
+			return field.Required(at("Revision"), "")
+		case m.Method < Unassessed || m.Method > Blocked:
+			return field.NotSupported(at("Method"), m.Method.String(), methodNames)
 		case stable && m.Ordinal < 0:
-			return field.Invalid(at("ordinal"), m.Ordinal, "a member needs an ordinal unless the mode is Anonymous")
+			return field.Invalid(at("Ordinal"), m.Ordinal, "a member needs an ordinal unless the mode is Anonymous")
 		case stable && ordinals[m.Ordinal]:
-			return field.Duplicate(at("ordinal"), m.Ordinal)
+			return field.Duplicate(at("Ordinal"), m.Ordinal)
 		}
 		names[m.Name] = true
 		if stable {

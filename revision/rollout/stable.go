@@ -91,7 +91,7 @@ func (p *pass) shedOrdinals() {
 	case p.Strategy.UpdateOnly:
 		holdAll(leaving, ReasonOrder, whyOthersScale)
 	case p.Strategy.Mode == Parallel:
-		slices.SortStableFunc(leaving, byRank)
+		slices.SortFunc(leaving, byRank)
 		p.scaleDown(slices.Values(leaving), quota{left: len(leaving)})
 	case !p.allUp() || slices.ContainsFunc(p.members, func(m *member) bool { return m.Terminating }):
 		holdAll(leaving, ReasonOrder, whyNotAllUp)
@@ -101,7 +101,7 @@ func (p *pass) shedOrdinals() {
 	}
 }
 
-// updateOrdinals updates the candidates, which come highest first.
+// updateOrdinals updates the candidates, by rank and then highest first.
 func (p *pass) updateOrdinals(candidates []*member) {
 	if len(candidates) == 0 {
 		return
@@ -115,7 +115,7 @@ func (p *pass) updateOrdinals(candidates []*member) {
 		holdAll(candidates, ReasonOrder, whyScaleFirst)
 		return
 	}
-	slices.SortStableFunc(candidates, byRank)
+	slices.SortFunc(candidates, byRank)
 	rank := p.openRank()
 	for i, m := range candidates {
 		if m.Rank > rank {

@@ -28,6 +28,9 @@ func (p *pass) disrupt(m *member, action Action, c cause) bool {
 	switch {
 	case m.held == ReasonVetoed:
 		return false
+	case m.Method == Blocked && !m.Stopped && c.reason != ReasonScaleDown:
+		m.hold(ReasonBlocked, "it can be neither updated in place nor replaced")
+		return false
 	case !p.budget.allows(m, c.reason == ReasonScaleDown):
 		m.hold(ReasonBudget, "the set must keep "+strconv.Itoa(p.floor)+" of its members available")
 		return false
@@ -76,7 +79,7 @@ func (p *pass) nameWith(suffix string) string {
 // choose adds m to the members that the veto sees as spoken for.
 func (p *pass) choose(m *member) {
 	if p.Veto != nil && m.slot == 0 {
-		p.chosen = append(p.chosen, *m.Member)
+		p.chosen = append(p.chosen, m.Member)
 		m.slot = len(p.chosen)
 	}
 }
@@ -88,12 +91,12 @@ func (p *pass) ask(m *member, action Action) string {
 	}
 	n := len(p.chosen)
 	if m.slot == 0 {
-		return p.Veto(*m.Member, action, p.chosen[:n:n])
+		return p.Veto(m.Member, action, p.chosen[:n:n])
 	}
 	// The candidate is not among the others. Swapping it to the end saves a copy for each question.
 	own, last := &p.chosen[m.slot-1], &p.chosen[n-1]
 	*own, *last = *last, *own
-	why := p.Veto(*m.Member, action, p.chosen[:n-1:n-1])
+	why := p.Veto(m.Member, action, p.chosen[:n-1:n-1])
 	*own, *last = *last, *own
 	return why
 }

@@ -61,39 +61,37 @@ const (
 	Anonymous
 )
 
-// String returns the constant's name.
-func (m Mode) String() string { return enumName("Mode", m, "Ordered", "Parallel", "Anonymous") }
+var modeNames = []string{"Ordered", "Parallel", "Anonymous"}
 
-// Validate returns what [Next] would refuse in s, for use in an admission webhook.
-func (s Strategy) Validate(path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	if s.Mode < Ordered || s.Mode > Anonymous {
-		errs = append(errs, field.NotSupported(path.Child("mode"), s.Mode.String(), []string{"Ordered", "Parallel", "Anonymous"}))
-	}
-	switch surge, _, ok := amount(s.MaxSurge); {
-	case !ok:
-		errs = append(errs, field.Invalid(path.Child("maxSurge"), s.MaxSurge.String(), amountSyntax))
+// String returns the constant's name.
+func (m Mode) String() string { return enumName("Mode", m, modeNames...) }
+
+// validate returns the first fault of s.
+func (s *Strategy) validate() *field.Error {
+	at := func(name string) *field.Path { return field.NewPath("Strategy", name) }
+	surge, _, surgeOK := amount(s.MaxSurge)
+	unavailable, percent, unavailableOK := amount(s.MaxUnavailable)
+	switch {
+	case s.Mode < Ordered || s.Mode > Anonymous:
+		return field.NotSupported(at("Mode"), s.Mode.String(), modeNames)
+	case !surgeOK:
+		return field.Invalid(at("MaxSurge"), s.MaxSurge.String(), amountSyntax)
 	case surge > 0 && s.Mode != Anonymous:
-		errs = append(errs, field.Forbidden(path.Child("maxSurge"), "members with stable ordinals cannot surge"))
+		return field.Forbidden(at("MaxSurge"), "members with stable ordinals cannot surge")
 	case surge > 0 && s.UpdateOnly:
-		errs = append(errs, field.Forbidden(path.Child("maxSurge"), "a set that creates no members cannot surge"))
-	}
-	switch unavailable, percent, ok := amount(s.MaxUnavailable); {
-	case !ok:
-		errs = append(errs, field.Invalid(path.Child("maxUnavailable"), s.MaxUnavailable.String(), amountSyntax))
+		return field.Forbidden(at("MaxSurge"), "a set that creates no members cannot surge")
+	case !unavailableOK:
+		return field.Invalid(at("MaxUnavailable"), s.MaxUnavailable.String(), amountSyntax)
 	case percent && unavailable > 100:
-		errs = append(errs, field.Invalid(path.Child("maxUnavailable"), s.MaxUnavailable.String(), "must not be above 100%"))
+		return field.Invalid(at("MaxUnavailable"), s.MaxUnavailable.String(), "must not be above 100%")
+	case s.Partition < 0:
+		return field.Invalid(at("Partition"), s.Partition, notNegative)
+	case s.StartOrdinal < 0:
+		return field.Invalid(at("StartOrdinal"), s.StartOrdinal, notNegative)
+	case s.MinReady < 0:
+		return field.Invalid(at("MinReady"), s.MinReady.String(), notNegative)
 	}
-	if s.Partition < 0 {
-		errs = append(errs, field.Invalid(path.Child("partition"), s.Partition, notNegative))
-	}
-	if s.StartOrdinal < 0 {
-		errs = append(errs, field.Invalid(path.Child("startOrdinal"), s.StartOrdinal, notNegative))
-	}
-	if s.MinReady < 0 {
-		errs = append(errs, field.Invalid(path.Child("minReady"), s.MinReady.String(), notNegative))
-	}
-	return errs
+	return nil
 }
 
 const (
@@ -116,7 +114,7 @@ func amount(v *intstr.IntOrString) (n int64, percent, ok bool) {
 }
 
 // limits resolves a valid strategy for a set of the given size.
-func (s Strategy) limits(replicas int) (surge, unavailable int) {
+func (s *Strategy) limits(replicas int) (surge, unavailable int) {
 	scaled := func(v *intstr.IntOrString, rounding int64) int {
 		n, percent, _ := amount(v)
 		if percent {
