@@ -2,6 +2,7 @@ package resize
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -37,7 +38,7 @@ var releases = []struct {
 // discovery reports it or as people write it: "v1.34.3", "1.33", "v1.35.1-eks-abc". A release that is newer
 // than this package gets the features of the newest one known.
 func FeaturesOf(serverVersion string) (Features, error) {
-	if v, err := version.ParseGeneric(serverVersion); err == nil {
+	if v, err := version.ParseGeneric(strings.TrimSpace(serverVersion)); err == nil {
 		for _, release := range releases {
 			if v.AtLeast(release.since) {
 				return release.features, nil

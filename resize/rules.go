@@ -80,7 +80,7 @@ func supported(u *update) *finding {
 }
 
 func podLevelResizable(u *update) *finding {
-	if u.pod.Spec.Resources != nil && !u.policy.Features.PodLevel {
+	if _, ok := u.live[podLevel]; ok && !u.policy.Features.PodLevel {
 		return found(ReasonPodLevelResources, "This server cannot resize a pod that has pod-level resources.")
 	}
 	return nil

@@ -1,0 +1,368 @@
+package resize_test
+
+import (
+	"cmp"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/marker"
+	"github.com/reconcilekit/reconcilekit/resize"
+)
+
+// assessment is a row of the tables for Assess.
+type assessment struct {
+	from, to *corev1.PodTemplateSpec
+	live     *corev1.PodTemplateSpec // what the pod has, if not from
+	pod      func(*corev1.Pod)
+	version  string // 1.34 by default
+	policy   resize.Policy
+
+	// One of these is wanted; with none, Unchanged.
+	resized  string        // InPlace, with this spellPod
+	recreate resize.Reason // Recreate, for this reason
+	invalid  string        // an error about this field
+
+	restarts []string
+	stale    bool // app's VALUE
+}
+
+func runAssessments(t *testing.T, rows map[string]assessment) {
+	for name, row := range rows {
+		t.Run(name, func(t *testing.T) {
+			pod := running(cmp.Or(row.live, row.from))
+			if row.pod != nil {
+				row.pod(pod)
+			}
+			row.policy.Features = featuresOf(t, cmp.Or(row.version, "1.34"))
+			a, err := resize.Assess(pod, row.from, row.to, row.policy)
+			if row.invalid != "" {
+				requireFieldError(t, err, row.invalid)
+				assert.Zero(t, a)
+				return
+			}
+			require.NoError(t, err)
+			switch {
+			case row.recreate != "":
+				assert.Equal(t, "Recreate "+string(row.recreate), fmt.Sprint(a.Verdict, " ", a.Reason), a.Message)
+				assert.Nil(t, a.Resized)
+			case row.resized != "":
+				require.Equal(t, resize.InPlace, a.Verdict, a.Message)
+				assert.Equal(t, row.resized, spellPod(a.Resized))
+				assert.Equal(t, pod.ObjectMeta, a.Resized.ObjectMeta)
+			default:
+				assert.Equal(t, resize.Unchanged, a.Verdict, a.Message)
+			}
+			assert.Regexp(t, `^[A-Z].*\.$`, a.Message)
+			assert.Equal(t, row.restarts, a.Restarts)
+			if row.stale {
+				assert.Equal(t, []resize.EnvVar{{Container: "app", Name: "VALUE"}}, a.StaleEnv)
+			} else {
+				assert.Empty(t, a.StaleEnv)
+			}
+		})
+	}
+}
+
+func TestAssessComparesWholeTemplates(t *testing.T) {
+	patchable := resize.Policy{PatchLabels: []string{"team"}, PatchAnnotations: []string{"example.com/*"}}
+	runAssessments(t, map[string]assessment{
+		"the same":               {from: template(small), to: template(small)},
+		"another spelling":       {from: template("cpu=1/1"), to: template("cpu=1000m/1.0")},
+		"a default, spelled out": {from: template("cpu=/1"), to: template("cpu=1/1"), live: template("cpu=1/1")},
+		"less than is stored":    {from: template("cpu=100.1m/"), to: template("cpu=100.9m/"), live: template("cpu=101m/")},
+		"resources":              {from: template(small), to: template(large), resized: large},
+		"an image":               {from: template(small), to: template(large, newImage), recreate: resize.ReasonSpecChanged},
+		"a container less":       {from: template(small, second(small)), to: template(small), recreate: resize.ReasonSpecChanged},
+		"an ephemeral volume's claim": {
+			from: template(small, ephemeralVolume("1Gi")), to: template(small, ephemeralVolume("2Gi")), recreate: resize.ReasonSpecChanged,
+		},
+		"a checksum":      {from: template(small, annotation("sum", "1")), to: template(large, annotation("sum", "2")), recreate: resize.ReasonMetadataChanged},
+		"an empty label":  {from: template(small), to: template(small, label("canary", "")), recreate: resize.ReasonMetadataChanged},
+		"a dropped label": {from: template(small, label("canary", "")), to: template(large), recreate: resize.ReasonMetadataChanged},
+		"a finalizer": {
+			from: template(small), to: template(large, func(t *corev1.PodTemplateSpec) { t.Finalizers = []string{"example.com/f"} }),
+			recreate: resize.ReasonMetadataChanged,
+		},
+		"a creation time": {from: template(small), to: template(small, func(t *corev1.PodTemplateSpec) { t.CreationTimestamp.Time = noon })},
+		"the revision label": {
+			from: template(small, label(revisionLabel, "a")), to: template(large, label(revisionLabel, "b")), resized: large,
+		},
+		"keys that may be patched": {
+			from: template(small), to: template(large, label("team", "x"), annotation("example.com/a", "x")), policy: patchable, resized: large,
+		},
+		"only such keys":           {from: template(small), to: template(small, label("team", "x")), policy: patchable, resized: small},
+		"a key is not a prefix":    {from: template(small), to: template(small, label("teams", "x")), policy: patchable, recreate: resize.ReasonMetadataChanged},
+		"a label is no annotation": {from: template(small), to: template(small, annotation("team", "x")), policy: patchable, recreate: resize.ReasonMetadataChanged},
+		"turned off":               {from: template(small), to: template(large), policy: resize.Policy{Disabled: true}, recreate: resize.ReasonDisabled},
+		"turned off, and the same": {from: template(small), to: template(small), policy: resize.Policy{Disabled: true}},
+	})
+}
+
+func TestAssessMerges(t *testing.T) {
+	runAssessments(t, map[string]assessment{
+		"an injected container stays": {
+			from: template(small), to: template(large), live: template(small, sidecar(small)), resized: small + "; " + large,
+		},
+		"a LimitRange's values stay": {
+			from: template("cpu=100m/"), to: template("cpu=150m/"), live: template(small), resized: "cpu=150m/200m memory=64Mi/128Mi",
+		},
+		"an autoscaler's value stays": {
+			from: template("cpu=1/ memory=1Gi/"), to: template("cpu=2/ memory=1Gi/"), live: template("cpu=1/ memory=3Gi/"), resized: "cpu=2/ memory=3Gi/",
+		},
+		"unless it is above the new limit": {from: template("cpu=1/4"), to: template("cpu=1/2"), live: template("cpu=3/4"), resized: "cpu=1/2"},
+		"or below the new request":         {from: template("cpu=1/4"), to: template("cpu=3/4"), live: template("cpu=1/2"), resized: "cpu=3/4"},
+		"a request follows its limit":      {from: template("cpu=/1"), to: template("cpu=/2"), live: template("cpu=1/1"), resized: "cpu=2/2"},
+		"a dropped request is its limit":   {from: template("cpu=1/2"), to: template("cpu=/2"), resized: "cpu=2/2"},
+		"the pod has it already":           {from: template(small), to: template(large), live: template(large)},
+		"a container that a webhook removed": {
+			from: template(small, second(small)), to: template(small, second(large)), live: template(small), recreate: resize.ReasonContainerMissing,
+		},
+		"such a container, unchanged": {from: template(small, second(small)), to: template(large, second(small)), live: template(small), resized: large},
+
+		"new memory is whole bytes":       {from: template("memory=1Mi/"), to: template("memory=0.1Gi/"), resized: "memory=107374183/"},
+		"and so is untouched memory":      {from: template("cpu=1/", second("memory=0.1Gi/")), to: template("cpu=2/", second("memory=0.1Gi/")), resized: "cpu=2/; memory=107374183/"},
+		"but not an init container's":     {from: template("cpu=1/", initContainer("memory=0.1Gi/")), to: template("cpu=2/", initContainer("memory=0.1Gi/")), resized: "memory=107374182400m/; cpu=2/"},
+		"rounding alone is no resize":     {from: template("memory=0.1Gi/"), to: template("memory=107374183/")},
+		"rounding restarts no container":  {from: template("cpu=1/ memory=0.1Gi/", restartOn("memory")), to: template("cpu=2/ memory=0.1Gi/", restartOn("memory")), resized: "cpu=2/ memory=107374183/"},
+		"a change under RestartContainer": {from: template(small, restartOn("memory"), second(small)), to: template(large, restartOn("memory"), second(large)), resized: large + "; " + large, restarts: []string{"app"}},
+	})
+}
+
+func TestAssessAppliesTheServersRules(t *testing.T) {
+	claim := func(t *corev1.PodTemplateSpec) {
+		t.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}}
+	}
+	initClaim := func(t *corev1.PodTemplateSpec) {
+		t.Spec.InitContainers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}}
+	}
+	podClaim := func(t *corev1.PodTemplateSpec) { t.Spec.Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}} }
+	initRestart := func(t *corev1.PodTemplateSpec) {
+		t.Spec.InitContainers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: "cpu", RestartPolicy: corev1.RestartContainer}}
+	}
+	grown := func(reason resize.Reason, pod func(*corev1.Pod)) assessment {
+		return assessment{from: template(small), to: template(large), pod: pod, recreate: reason}
+	}
+	const fixed, fixedLarger = "cpu=1/1 memory=1Gi/1Gi", "cpu=2/2 memory=1Gi/1Gi"
+	runAssessments(t, map[string]assessment{
+		"BestEffort gains a request":     {from: template(""), to: template("cpu=100m/"), recreate: resize.ReasonQOSChanged},
+		"zero is no request":             {from: template("cpu=1/"), to: template("cpu=0/"), recreate: resize.ReasonQOSChanged},
+		"Guaranteed stays":               {from: template(fixed), to: template(fixedLarger), resized: fixedLarger},
+		"Guaranteed ends":                {from: template(fixed), to: template("cpu=1/2 memory=1Gi/1Gi"), recreate: resize.ReasonQOSChanged},
+		"an injected container counts":   {from: template(fixed), to: template("cpu=1/2 memory=1Gi/1Gi"), live: template(fixed, second("")), resized: "cpu=1/2 memory=1Gi/1Gi; "},
+		"the stored class counts":        grown(resize.ReasonQOSChanged, func(p *corev1.Pod) { p.Status.QOSClass = corev1.PodQOSGuaranteed }),
+		"a limit is added":               {from: template("cpu=1/"), to: template("cpu=1/2"), resized: "cpu=1/2"},
+		"a limit is removed":             {from: template("cpu=1/2"), to: template("cpu=1/"), recreate: resize.ReasonResourceRemoved},
+		"a limit becomes zero":           {from: template("cpu=0/2 memory=1Gi/"), to: template("cpu=0/0 memory=1Gi/"), recreate: resize.ReasonResourceRemoved},
+		"a request becomes zero":         {from: template("cpu=1/2"), to: template("cpu=0/2"), resized: "cpu=0/2"},
+		"a request is removed":           {from: template("cpu=1/ memory=1Gi/"), to: template("cpu=1/"), recreate: resize.ReasonResourceRemoved},
+		"only a memory request":          {from: template("memory=200Mi/800Mi"), to: template("memory=400Mi/800Mi"), resized: "memory=400Mi/800Mi"},
+		"a GPU":                          {from: template(small), to: template(small + " example.com/gpu=/1"), recreate: resize.ReasonResourceImmutable},
+		"storage, into an empty list":    {from: template("cpu=1/"), to: template("cpu=1/ ephemeral-storage=/1Gi"), recreate: resize.ReasonResourceImmutable},
+		"beside an unchanged GPU":        {from: template(small + " example.com/gpu=1/1"), to: template(large + " example.com/gpu=1/1"), resized: large},
+		"a lower memory limit on 1.33":   {version: "1.33", from: template("memory=1Mi/200Mi"), to: template("memory=1Mi/150Mi"), recreate: resize.ReasonMemoryLimitLowered},
+		"a new memory limit on 1.33":     {version: "1.33", from: template("memory=1Mi/"), to: template("memory=1Mi/150Mi"), recreate: resize.ReasonMemoryLimitLowered},
+		"a higher memory limit on 1.33":  {version: "1.33", from: template(small), to: template(large), resized: large},
+		"a lower one, with a restart":    {version: "1.33", from: template(large, restartOn("memory")), to: template(small, restartOn("memory")), resized: small, restarts: []string{"app"}},
+		"a lower memory limit on 1.34":   {from: template(large), to: template(small), resized: small},
+		"1.32":                           {version: "1.32", from: template(small), to: template(large), recreate: resize.ReasonUnsupported},
+		"a sidecar":                      {version: "1.33", from: template(small, sidecar(small)), to: template(small, sidecar(large)), resized: large + "; " + small},
+		"an init container on 1.35":      {version: "1.35", from: template(small, initContainer(small)), to: template(small, initContainer(large)), recreate: resize.ReasonInitContainer},
+		"an init container on 1.36":      {version: "1.36", from: template(small, initContainer(small)), to: template(small, initContainer(large)), resized: large + "; " + small},
+		"one that asks for a restart":    {version: "1.36", from: template(small, initContainer(small), initRestart), to: template(small, initContainer(large), initRestart), recreate: resize.ReasonInitContainer},
+		"an unchanged claim on 1.36":     {version: "1.36", from: template(small, claim), to: template(large, claim), recreate: resize.ReasonResourceClaims},
+		"an unchanged claim on 1.37":     {version: "1.37", from: template(small, claim), to: template(large, claim), resized: large},
+		"an init container's claim":      {from: template(small, initContainer(small), initClaim), to: template(large, initContainer(small), initClaim), resized: small + "; " + large},
+		"a new claim":                    {version: "1.37", from: template(small), to: template(small, claim), recreate: resize.ReasonResourceClaims},
+		"a new claim of the pod":         {version: "1.37", from: template(small, podLevel("")), to: template(small, podLevel(""), podClaim), recreate: resize.ReasonResourceClaims},
+		"Windows":                        grown(resize.ReasonWindowsPod, func(p *corev1.Pod) { p.Spec.OS = &corev1.PodOS{Name: corev1.Windows} }),
+		"Windows, by its node selector":  grown(resize.ReasonWindowsPod, func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{corev1.LabelOSStable: "windows"} }),
+		"static":                         grown(resize.ReasonStaticPod, func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""} }),
+		"succeeded":                      grown(resize.ReasonPodFinished, func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded }),
+		"failed":                         grown(resize.ReasonPodFinished, func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
+		"terminating":                    grown(resize.ReasonPodTerminating, func(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{Time: noon} }),
+		"an old kubelet":                 grown(resize.ReasonUnsupported, func(p *corev1.Pod) { p.Status.ContainerStatuses[0].Resources = nil }),
+		"a container that is to start":   {from: template(small), to: template(large), resized: large, pod: func(p *corev1.Pod) { p.Status.ContainerStatuses[0] = corev1.ContainerStatus{Name: "app"} }},
+		"no rule binds a label's change": {version: "1.32", from: template(small), to: template(small, label("a", "b")), policy: resize.Policy{PatchLabels: []string{"*"}}, resized: small},
+	})
+}
+
+func TestAssessWithoutSidecars(t *testing.T) {
+	p := resize.Policy{Features: resize.Features{NoSidecars: true}}
+	from := template(small, sidecar("memory=0.1Gi/"))
+	a, err := resize.Assess(running(from), from, template(small, sidecar("memory=1Gi/")), p)
+	require.NoError(t, err)
+	assert.Equal(t, resize.ReasonInitContainer, a.Reason)
+
+	a, err = resize.Assess(running(from), from, template(large, sidecar("memory=0.1Gi/")), p)
+	require.NoError(t, err)
+	assert.Equal(t, "memory=107374182400m/; "+large, spellPod(a.Resized), "a sidecar that cannot be resized is not rounded")
+}
+
+func TestAssessPodLevelResources(t *testing.T) {
+	const whole = "cpu=2/4 memory=1Gi/1Gi"
+	runAssessments(t, map[string]assessment{
+		"untouched, on 1.35":     {version: "1.35", from: template(small, podLevel(whole)), to: template(large, podLevel(whole)), recreate: resize.ReasonPodLevelResources},
+		"untouched, on 1.36":     {version: "1.36", from: template(small, podLevel(whole)), to: template(large, podLevel(whole)), resized: large + "; " + whole},
+		"dropped by 1.33":        {version: "1.33", from: template(small, podLevel("cpu=/4")), to: template(large, podLevel("cpu=/4")), live: template(small), resized: large},
+		"empty":                  {from: template(small, podLevel("")), to: template(large, podLevel("")), resized: large + "; "},
+		"changed":                {version: "1.36", from: template("", podLevel("cpu=1/2")), to: template("", podLevel("cpu=2/3")), resized: "; cpu=2/3"},
+		"added":                  {version: "1.36", from: template(small), to: template(small, podLevel(whole)), recreate: resize.ReasonPodLevelResources},
+		"removed":                {version: "1.36", from: template(small, podLevel(whole)), to: template(small), recreate: resize.ReasonResourceRemoved},
+		"they alone decide QoS":  {version: "1.36", from: template(small, podLevel(whole)), to: template(small, podLevel("cpu=4/4 memory=1Gi/1Gi")), recreate: resize.ReasonQOSChanged},
+		"a request is the limit": {version: "1.36", from: template("", podLevel("cpu=/1")), to: template("", podLevel("cpu=/2")), live: template("", podLevel("cpu=1/1")), resized: "; cpu=2/2"},
+		"or the containers' total": {
+			version: "1.36", from: template("cpu=3/", podLevel("cpu=/8")), to: template("cpu=2/", podLevel("cpu=/8")),
+			live: template("cpu=3/", podLevel("cpu=3/8")), resized: "cpu=2/; cpu=2/8",
+		},
+		"injected ones included": {
+			version: "1.36", from: template("cpu=1/", podLevel("cpu=/8")), to: template("cpu=2/", podLevel("cpu=/8")),
+			live: template("cpu=1/", sidecar("cpu=1/"), podLevel("cpu=2/8")), resized: "cpu=1/; cpu=2/; cpu=3/8",
+		},
+		"where an init container runs beside the sidecars before it": {
+			version: "1.36", from: template("cpu=1/", sidecar("cpu=1/"), initContainer("cpu=3/"), podLevel("cpu=/8")),
+			to:   template("cpu=2/", sidecar("cpu=1/"), initContainer("cpu=3/"), podLevel("cpu=/8")),
+			live: template("cpu=1/", sidecar("cpu=1/"), initContainer("cpu=3/"), podLevel("cpu=4/8")), resized: "cpu=1/; cpu=3/; cpu=2/; cpu=4/8",
+		},
+		"rounding keeps the containers within the pod": {
+			version: "1.36", from: template("", second(""), podLevel("memory=1Mi/1Mi")),
+			to:      template("memory=0.1Gi/", second("memory=0.1Gi/"), podLevel("memory=0.2Gi/0.2Gi")),
+			resized: "memory=107374183/; memory=107374183/; memory=214748366/214748366",
+		},
+		"the pod's limit restarts a container without one": {
+			version: "1.36", from: template("", restartOn("cpu"), podLevel("cpu=1/2")), to: template("", restartOn("cpu"), podLevel("cpu=1/3")),
+			resized: "; cpu=1/3", restarts: []string{"app"},
+		},
+		"and is in its variable": {
+			version: "1.36", from: template("", envOf("", "limits.cpu", "1"), podLevel("cpu=1/2")), to: template("", envOf("", "limits.cpu", "1"), podLevel("cpu=1/3")),
+			recreate: resize.ReasonStaleEnv, stale: true,
+		},
+	})
+}
+
+func TestAssessKnowsWhatAProcessSees(t *testing.T) {
+	both := func(a assessment, from, to string, edits ...edit) assessment {
+		a.from, a.to = template(from, edits...), template(to, edits...)
+		return a
+	}
+	stale := assessment{recreate: resize.ReasonStaleEnv, stale: true}
+	memoryLimit, heap := envOf("", "limits.memory", "0"), resize.Policy{NeedRestart: []corev1.ResourceName{"memory"}}
+	all := resize.Policy{PatchLabels: []string{"*"}, PatchAnnotations: []string{"*"}}
+	inInit := func(t *corev1.PodTemplateSpec) {
+		t.Spec.InitContainers[0].Env, t.Spec.Containers[0].Env = t.Spec.Containers[0].Env, nil
+	}
+	runAssessments(t, map[string]assessment{
+		"a limit in a variable":        both(stale, small, large, memoryLimit),
+		"a request in a variable":      both(stale, "cpu=100m/1", "cpu=101m/1", envOf("", "requests.cpu", "1m")),
+		"a limit that was the node's":  both(stale, "cpu=1/", "cpu=1/1", envOf("", "limits.cpu", "0")),
+		"past a whole divisor":         both(stale, "cpu=1/1", "cpu=1/1001m", envOf("", "limits.cpu", "0")),
+		"within one divisor":           both(assessment{resized: large}, small, large, envOf("", "limits.cpu", "0")),
+		"a resource that stays":        both(assessment{resized: "cpu=2/ memory=1Gi/1Gi"}, "cpu=1/ memory=1Gi/1Gi", "cpu=2/ memory=1Gi/1Gi", memoryLimit),
+		"allowed, and still reported":  both(assessment{policy: resize.Policy{AllowStaleEnv: true}, resized: large, stale: true}, small, large, memoryLimit),
+		"renewed by a restart":         both(assessment{resized: large, restarts: []string{"app"}}, small, large, memoryLimit, restartOn("cpu")),
+		"resized by someone else":      both(assessment{live: template(large, memoryLimit), recreate: resize.ReasonStaleEnv, stale: true}, small, large, memoryLimit),
+		"in an init container":         both(assessment{resized: small + "; " + large}, small, large, initContainer(small), envOf("app", "limits.memory", "0"), inInit),
+		"another field":                both(assessment{resized: large}, small, large, envOfField("metadata.name")),
+		"the revision label":           both(stale, small, large, envOfField("metadata.labels['"+revisionLabel+"']")),
+		"a heap":                       both(assessment{policy: heap, recreate: resize.ReasonRestartNeeded}, small, large),
+		"a heap, with a restart":       both(assessment{policy: heap, resized: large, restarts: []string{"app"}}, small, large, restartOn("memory")),
+		"a heap, when only cpu varies": both(assessment{policy: heap, resized: "cpu=2/ memory=1Gi/"}, "cpu=1/ memory=1Gi/", "cpu=2/ memory=1Gi/"),
+		"another container's limit": {
+			from: template(small, second(small), envOf("second", "limits.memory", "1Mi")), to: template(small, second(large), envOf("second", "limits.memory", "1Mi")),
+			recreate: resize.ReasonStaleEnv, stale: true,
+		},
+		"a patched label": {
+			from: template(small, envOfField("metadata.labels['a']")), to: template(small, envOfField("metadata.labels['a']"), label("a", "b")),
+			policy: all, recreate: resize.ReasonStaleEnv, stale: true,
+		},
+		"a patched annotation": {
+			from: template(small, envOfField("metadata.annotations['a']")), to: template(small, envOfField("metadata.annotations['a']"), annotation("a", "b")),
+			policy: all, recreate: resize.ReasonStaleEnv, stale: true,
+		},
+	})
+}
+
+func TestAssessRefusesBadInput(t *testing.T) {
+	const app = "to.spec.containers[name=app].resources."
+	withPolicy := func(p resize.Policy, path string) assessment {
+		return assessment{from: template(small), to: template(large), policy: p, invalid: "policy." + path}
+	}
+	runAssessments(t, map[string]assessment{
+		"no old template":             {live: template(small), to: template(small), invalid: "from"},
+		"no new template":             {from: template(small), invalid: "to"},
+		"a request above its limit":   {from: template(small), to: template("cpu=2/1"), invalid: app + "requests.cpu"},
+		"also beside a new image":     {from: template(small), to: template("cpu=2/1", newImage), invalid: app + "requests.cpu"},
+		"also when turned off":        {from: template(small), to: template("cpu=2/1"), policy: resize.Policy{Disabled: true}, invalid: app + "requests.cpu"},
+		"above a LimitRange's limit":  {from: template("cpu=100m/"), to: template("cpu=600m/"), live: template("cpu=100m/500m"), invalid: app + "requests.cpu"},
+		"less of a GPU than is fixed": {from: template(small), to: template("example.com/gpu=1/2"), invalid: app + "requests.example.com/gpu"},
+		"or of huge pages":            {from: template(small), to: template(small + " hugepages-2Mi=2Mi/4Mi"), invalid: app + "requests.hugepages-2Mi"},
+		"a negative amount":           {from: template(small), to: template("cpu=-1/"), invalid: app + "requests.cpu"},
+		"an amount too vast to add":   {from: template(small), to: template("cpu=/1e999999999"), invalid: app + "limits.cpu"},
+		"the same in the pod's own":   {from: template("", podLevel("cpu=/1e999999999")), to: template(small), live: template(small), invalid: "from.spec.resources.limits.cpu"},
+		"a sidecar":                   {from: template(small), to: template(small, sidecar("cpu=2/1")), invalid: "to.spec.initContainers[name=proxy].resources.requests.cpu"},
+		"a limit above the pod's":     {from: template(small), to: template("cpu=1/4", podLevel("cpu=1/2")), invalid: app + "limits.cpu"},
+		"requests above the pod's":    {from: template(small), to: template("cpu=1/", second("cpu=1/"), podLevel("cpu=1/2")), invalid: "to.spec.resources.requests.cpu"},
+		"the same by an injected one": {
+			version: "1.36", from: template("cpu=1/", podLevel("cpu=2/4")), to: template("cpu=2/", podLevel("cpu=2/4")),
+			live: template("cpu=1/", second("cpu=1/"), podLevel("cpu=2/4")), invalid: "to.spec.resources.requests.cpu",
+		},
+		"two containers of one name": {from: template(small), to: template(small, second(small), second(large)), invalid: "to.spec.containers"},
+		"a damaged marker": {
+			from: template(small, annotation(marker.Annotation, "{")), to: template(large), invalid: `pod.metadata.annotations["reconcilekit/resize"]`,
+		},
+		"a label that is none":     withPolicy(resize.Policy{RevisionLabel: "a b"}, "RevisionLabel"),
+		"a misspelt resource":      withPolicy(resize.Policy{NeedRestart: []corev1.ResourceName{"mem"}}, "NeedRestart[0]"),
+		"a star in the middle":     withPolicy(resize.Policy{PatchLabels: []string{"*.io/a"}}, "PatchLabels[0]"),
+		"an empty key":             withPolicy(resize.Policy{PatchAnnotations: []string{""}}, "PatchAnnotations[0]"),
+		"a negative soak":          withPolicy(resize.Policy{Soak: -time.Second}, "Soak"),
+		"a negative timeout":       withPolicy(resize.Policy{DeferredTimeout: -1}, "DeferredTimeout"),
+		"another negative timeout": withPolicy(resize.Policy{StuckTimeout: -1}, "StuckTimeout"),
+		"a negative grace":         withPolicy(resize.Policy{ConditionGrace: -1}, "ConditionGrace"),
+	})
+	_, err := resize.Assess(nil, template(small), template(small), resize.Policy{})
+	requireFieldError(t, err, "pod")
+}
+
+func TestAssessMessages(t *testing.T) {
+	password := func(value string) edit {
+		return func(t *corev1.PodTemplateSpec) {
+			t.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "PASSWORD", Value: value}}
+		}
+	}
+	from := template(small, second("cpu=1/"), password("old"))
+	for want, to := range map[string]*corev1.PodTemplateSpec{
+		"The template changes at spec.containers[0].env[0].value.":                 template(small, second("cpu=1/"), password("secret")),
+		"The pod can be resized: cpu limit of container second from none to 2.":    template(small, second("cpu=1/2"), password("old")),
+		"memory limit of container app from 128Mi to 256Mi, and 1 more.":           template(large, second("cpu=2/"), password("old")),
+		"The cpu request of container second would be removed, which a resize can": template(small, second(""), password("old")),
+	} {
+		a, err := resize.Assess(running(from), from, to, resize.Policy{})
+		require.NoError(t, err)
+		assert.Contains(t, a.Message, want)
+		assert.NotContains(t, a.Message, "secret")
+	}
+}
+
+func BenchmarkAssess(b *testing.B) {
+	for _, n := range []int{1, 10, 100, 1000} {
+		from, to := template(small), template(large)
+		for i := 1; i < n; i++ {
+			c := corev1.Container{Name: fmt.Sprint("c", i), Resources: resources(small)}
+			from.Spec.Containers, to.Spec.Containers = append(from.Spec.Containers, c), append(to.Spec.Containers, c)
+		}
+		pod := running(from)
+		b.Run(fmt.Sprint(n, " containers"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if a, err := resize.Assess(pod, from, to, resize.Policy{}); a.Verdict != resize.InPlace {
+					b.Fatal(a.Message, err)
+				}
+			}
+		})
+	}
+}
