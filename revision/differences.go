@@ -123,7 +123,11 @@ func (d *differ) items(step fieldpath.Step, position int, a, b any, within scope
 	both := func(pattern fieldpath.Step) bool {
 		return (a == absent{} || picks(pattern, position, a)) && (b == absent{} || picks(pattern, position, b))
 	}
-	d.child(step, a, b, scope{only: follow(within.only, either), ignore: follow(within.ignore, both)})
+	within = scope{only: follow(within.only, either), ignore: follow(within.ignore, both)}
+	if (a == absent{} || b == absent{}) && !reached(within.ignore) {
+		within.ignore = nil // an item that comes or goes is a change, even if all its fields are ignored
+	}
+	d.child(step, a, b, within)
 }
 
 func picks(pattern fieldpath.Step, position int, item any) bool {

@@ -94,8 +94,11 @@ func (o Offer) apply(document []byte) (patched []byte, err error) {
 	default:
 		return nil, errors.New("a JSON patch must be a list, and a merge patch an object")
 	}
-	if len(patched) > maxSize {
+	switch {
+	case len(patched) > maxSize:
 		return nil, fmt.Errorf("the result exceeds %d bytes", maxSize)
+	case string(patched) == "null":
+		return nil, errors.New("the result is null")
 	}
 	return patched, err
 }

@@ -20,8 +20,10 @@ type template struct {
 	value any          // a pointer to it; read-only
 	typ   reflect.Type // what value points to
 
-	text    []byte // its JSON, once it is needed
-	meaning []byte // the canonical bytes with defaults, once they are needed
+	// These are worked out when they are first needed, which in a settled history is never.
+	text      []byte // its JSON
+	defaulted any    // a copy with defaults
+	meaning   []byte // the canonical bytes of that
 }
 
 func isNil(v any) bool {
@@ -94,16 +96,23 @@ func (t *template) heldBy(revision *appsv1.ControllerRevision) (held, readable b
 	if equal.Values(&t.value, &stored) {
 		return true, true, nil
 	}
-	if t.meaning == nil {
+	if t.defaulted == nil {
 		copied, err := t.reread()
 		if err != nil {
 			return false, true, err
 		}
-		if t.meaning, err = canon.Bytes(withDefaults(copied)); err != nil {
+		t.defaulted = withDefaults(copied)
+	}
+	if stored = withDefaults(stored); equal.Values(&t.defaulted, &stored) {
+		return true, true, nil
+	}
+	// The slow way also knows what untyped content may leave out.
+	if t.meaning == nil {
+		if t.meaning, err = canon.Bytes(t.defaulted); err != nil {
 			return false, true, err
 		}
 	}
-	meaning, err := canon.Bytes(withDefaults(stored))
+	meaning, err := canon.Bytes(stored)
 	return bytes.Equal(meaning, t.meaning), err == nil, nil
 }
 

@@ -28,12 +28,18 @@ func unmarshal(text []byte, into any) error {
 		return err
 	}
 	// In a pod, a false or 0 that is written out was chosen. A caller's type may write every field that it has.
-	_, isTemplate := into.(*corev1.PodTemplateSpec)
-	_, isSpec := into.(*corev1.PodSpec)
-	if isTemplate || isSpec || lost(given, kept) {
+	if isPod(into) || lost(given, kept) {
 		return fmt.Errorf("%w for %T", unknown[0], into)
 	}
 	return nil
+}
+
+func isPod(template any) bool {
+	switch template.(type) {
+	case *corev1.PodTemplateSpec, *corev1.PodSpec:
+		return true
+	}
+	return false
 }
 
 // lost reports whether given has a value other than a zero in a place where kept has nothing.
