@@ -15,7 +15,7 @@ type Verdict uint8
 // The verdicts.
 const (
 	Undecided Verdict = iota // comes only with an error
-	Unchanged                // the pod already has all that the new template asks for
+	Unchanged                // the pod's spec already has all that the new template asks for
 	InPlace                  // the running pod can be updated
 	Recreate                 // only a new pod can have the new template
 )
