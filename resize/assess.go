@@ -10,7 +10,7 @@ import (
 )
 
 // Verdict says how a pod gets to a new template.
-type Verdict uint8
+type Verdict int8
 
 // The verdicts.
 const (
@@ -22,7 +22,7 @@ const (
 
 // String returns the verdict's name.
 func (v Verdict) String() string {
-	return enumName("Verdict", uint8(v), "Undecided", "Unchanged", "InPlace", "Recreate")
+	return enumName("Verdict", int8(v), "Undecided", "Unchanged", "InPlace", "Recreate")
 }
 
 // Assessment is the answer of [Assess].

@@ -3,6 +3,7 @@ package resize_test
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,7 +125,7 @@ func TestOnlyResourcesDifferSeesEveryField(t *testing.T) {
 	}
 	// With a last container that differs in resources, any other difference must turn true into false.
 	resized := func(spec corev1.PodSpec, size string) *corev1.PodSpec {
-		spec.Containers = append(spec.DeepCopy().Containers, corev1.Container{Resources: resources(size)})
+		spec.Containers = append(slices.Clip(spec.Containers), corev1.Container{Resources: resources(size)})
 		return &spec
 	}
 	changes := 0

@@ -7,10 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/resize"
-	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
 
 // database renders a pod template with this memory limit.
@@ -113,6 +111,20 @@ func advance(r resize.Request) (*corev1.Pod, resize.Step, error) {
 	}
 }
 
+func Example() {
+	pod, step, err := advance(resize.Request{
+		Pod: databasePod("1Gi"), From: database("1Gi"), To: database("2Gi"), Revision: "b", Now: time.Now(),
+	})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(pod.Spec.Containers[0].Resources.Limits.Memory(), step.Action, step.RequeueAfter)
+	fmt.Println(step.Message)
+	// Output:
+	// 2Gi Wait 10s
+	// The kubelet has not yet seen the pod's current spec.
+}
+
 func ExampleNext() {
 	r := resize.Request{
 		Pod: databasePod("1Gi"), From: database("1Gi"), To: database("2Gi"), Revision: "b",
@@ -162,47 +174,4 @@ func ExampleRequest_After() {
 	// Output:
 	// Blocked QuotaExceeded
 	// NeedsRecreate Unsupported
-}
-
-// Next finds out how each pod can be updated, and package rollout decides whose turn it is.
-func Example_rollout() {
-	templates := map[string]*corev1.PodTemplateSpec{"a": database("1Gi"), "b": database("2Gi")}
-	pods := map[string]*corev1.Pod{}
-	for _, name := range []string{"db-0", "db-1"} {
-		pods[name] = databasePod("1Gi")
-		pods[name].Name = name
-		pods[name].Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	}
-	request := func(pod *corev1.Pod) resize.Request {
-		return resize.Request{Pod: pod, From: templates[pod.Labels[revisionLabel]], To: templates["b"], Revision: "b", Now: noon}
-	}
-
-	var members []rollout.Member
-	for _, pod := range pods {
-		member, err := rollout.FromPod(pod, revisionLabel)
-		if err != nil {
-			panic(err)
-		}
-		step, err := resize.Next(request(pod))
-		if err != nil {
-			panic(err)
-		}
-		member.Method = rollout.InPlace
-		if step.Action == resize.NeedsRecreate {
-			member.Method = rollout.Replace
-		}
-		members = append(members, member)
-	}
-
-	plan, err := rollout.Next(rollout.Request{Name: "db", Replicas: ptr.To[int32](2), Members: members, Update: "b", Now: noon})
-	if err != nil {
-		panic(err)
-	}
-	for _, planned := range plan.Steps { // once plan.Pending is stored
-		if planned.Action == rollout.UpdateInPlace {
-			pod, step, err := advance(request(pods[planned.Name]))
-			fmt.Println(pod.Name, pod.Spec.Containers[0].Resources.Limits.Memory(), step.Action, err)
-		}
-	}
-	// Output: db-1 2Gi Wait <nil>
 }

@@ -18,7 +18,7 @@ func TestFeaturesOf(t *testing.T) {
 		"v1.27.0":             alpha,
 		"v1.32.3":             alpha,
 		"1.33":                {},
-		" 1.33+\n":            {},
+		"1.33+":               {},
 		"v1.34.0-rc.1":        {LowerMemoryLimits: true},
 		"v1.34.1-gke.2037000": {LowerMemoryLimits: true},
 		"v1.35.1-eks-abc":     {LowerMemoryLimits: true},
@@ -29,6 +29,7 @@ func TestFeaturesOf(t *testing.T) {
 	} {
 		assert.Equal(t, want, featuresOf(t, version), version)
 	}
+	assert.Zero(t, featuresOf(t, " v1.33.4\n"), "as read from a file")
 	for _, version := range []string{"", "latest", "1", "v0.0.0-master", "1.99999999999999999999"} {
 		_, err := resize.FeaturesOf(version)
 		requireFieldError(t, err, "serverVersion")
@@ -43,8 +44,8 @@ func requireFieldError(t *testing.T, err error, path string) {
 }
 
 func TestEnumsPrintTheirNames(t *testing.T) {
-	assert.Equal(t, "[Undecided Unchanged InPlace Recreate Verdict(4)]",
-		fmt.Sprint([]resize.Verdict{0, resize.Unchanged, resize.InPlace, resize.Recreate, 4}))
+	assert.Equal(t, "[Undecided Unchanged InPlace Recreate Verdict(4) Verdict(-1)]",
+		fmt.Sprint([]resize.Verdict{0, resize.Unchanged, resize.InPlace, resize.Recreate, 4, -1}))
 	assert.Equal(t, "[Unobserved InProgress Deferred Infeasible Errored Done]",
 		fmt.Sprint([]resize.State{0, resize.InProgress, resize.Deferred, resize.Infeasible, resize.Errored, resize.Done}))
 	assert.Equal(t, "[Wait Mark Resize StampDone Finish NeedsRecreate Blocked Nothing]",

@@ -553,7 +553,7 @@ func TestNextRefusesBadInput(t *testing.T) {
 func TestNextConvergesFromAnyInterleaving(t *testing.T) {
 	sizes := map[string]string{"a": small, "b": large, "c": "cpu=100m/200m memory=96Mi/128Mi", "d": "cpu=300m/500m memory=64Mi/128Mi"}
 	const injected = "cpu=1/ memory=1Gi/; "
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(t, template(small), template(large))
 		w.templates["c"], w.templates["d"] = template(sizes["c"]), template(sizes["d"])

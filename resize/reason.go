@@ -78,8 +78,8 @@ func found(reason Reason, format string, args ...any) *finding {
 }
 
 // enumName returns the name of an enum's value, given all names in order.
-func enumName(enum string, value uint8, names ...string) string {
-	if int(value) < len(names) {
+func enumName(enum string, value int8, names ...string) string {
+	if value >= 0 && int(value) < len(names) {
 		return names[value]
 	}
 	return enum + "(" + strconv.Itoa(int(value)) + ")"

@@ -9,7 +9,7 @@ import (
 )
 
 // State is how far the kubelet has come with the resources in a pod's spec.
-type State uint8
+type State int8
 
 // The states.
 const (
@@ -23,7 +23,7 @@ const (
 
 // String returns the state's name.
 func (s State) String() string {
-	return enumName("State", uint8(s), "Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done")
+	return enumName("State", int8(s), "Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done")
 }
 
 // Status is the answer of [StatusOf].
@@ -50,11 +50,7 @@ var stateFindings = map[State]finding{
 }
 
 // legacyStates translates status.resize, which conditions replaced in 1.33. Any other value is Unobserved.
-var legacyStates = map[corev1.PodResizeStatus]State{
-	corev1.PodResizeStatusInProgress: InProgress,
-	corev1.PodResizeStatusDeferred:   Deferred,
-	corev1.PodResizeStatusInfeasible: Infeasible,
-}
+var legacyStates = map[string]State{"InProgress": InProgress, "Deferred": Deferred, "Infeasible": Infeasible}
 
 // StatusOf says whether the kubelet has applied the cpu and memory in pod's spec, to sidecars too. It ignores
 // conditions from an earlier generation, allows for the kubelet's floors and rounding, and never takes a
@@ -78,7 +74,7 @@ func StatusOf(pod *corev1.Pod) Status {
 		s.Since, s.MaybeStale = c.LastTransitionTime.Time, c.ObservedGeneration == 0
 		return s
 	}
-	if legacy := pod.Status.Resize; legacy != "" {
+	if legacy := string(pod.Status.Resize); legacy != "" {
 		s := newStatus(legacyStates[legacy], "")
 		s.MaybeStale = true
 		return s

@@ -83,9 +83,6 @@ func TestStatusOf(t *testing.T) {
 	conditions := func(observed int64, list ...corev1.PodCondition) func(*status) {
 		return func(s *status) { s.ObservedGeneration, s.Conditions = observed, list }
 	}
-	legacy := func(value corev1.PodResizeStatus) func(*status) {
-		return func(s *status) { s.Resize = value }
-	}
 	ownResources := func(size string) func(*status) {
 		return func(s *status) { s.Resources = ptr.To(resources(size)) }
 	}
@@ -107,10 +104,10 @@ func TestStatusOf(t *testing.T) {
 		"no generations":                {conditions(0, resizeCondition(resize.Infeasible, 0)), resize.Infeasible, true},
 		"a false condition":             {conditions(3, untrue), resize.Done, false},
 		"an unknown reason":             {conditions(3, unheardOf), resize.Deferred, false},
-		"status.resize Proposed":        {legacy("Proposed"), resize.Unobserved, true},
-		"status.resize InProgress":      {legacy("InProgress"), resize.InProgress, true},
-		"status.resize Deferred":        {legacy("Deferred"), resize.Deferred, true},
-		"status.resize Infeasible":      {legacy("Infeasible"), resize.Infeasible, true},
+		"status.resize Proposed":        {func(s *status) { s.Resize = "Proposed" }, resize.Unobserved, true},
+		"status.resize InProgress":      {func(s *status) { s.Resize = "InProgress" }, resize.InProgress, true},
+		"status.resize Deferred":        {func(s *status) { s.Resize = "Deferred" }, resize.Deferred, true},
+		"status.resize Infeasible":      {func(s *status) { s.Resize = "Infeasible" }, resize.Infeasible, true},
 		"no status":                     {func(s *status) { *s = status{} }, resize.Unobserved, false},
 		"a container's missing":         {func(s *status) { s.ContainerStatuses = s.ContainerStatuses[:1] }, resize.Unobserved, false},
 		"one without resources":         {func(s *status) { s.ContainerStatuses[0].Resources = nil }, resize.Unobserved, false},

@@ -7,7 +7,7 @@ import (
 )
 
 // Action is the kind of a [Step].
-type Action uint8
+type Action int8
 
 // The actions. A resize that goes well is Mark, Resize, Wait, StampDone, Wait and Finish, and then Nothing.
 const (
@@ -24,7 +24,7 @@ const (
 
 // String returns the action's name.
 func (a Action) String() string {
-	return enumName("Action", uint8(a), "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
+	return enumName("Action", int8(a), "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
 }
 
 // Step is the answer of [Next].

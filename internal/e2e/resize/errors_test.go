@@ -91,13 +91,13 @@ func TestRefusals(t *testing.T) {
 	for name, scenario := range map[string]func(*testing.T, *operator){
 		"ineligible": func(t *testing.T, o *operator) {
 			// A server that can do less than the policy says.
-			own := func(spec *corev1.PodSpec) { spec.Resources = ptr.To(resources("cpu=1/1")) }
+			own := func(spec *corev1.PodSpec) { spec.Resources = ptr.To(resources("cpu=2/2")) }
 			o = newOperator(t, c, o.pod.Namespace, template(small, unscheduled, own), template(large, unscheduled, own))
 			o.policy.Features.PodLevel = true
 			o.expect("b", resize.NeedsRecreate, resize.ReasonIneligible)
 		},
 		"request above limit": func(t *testing.T, o *operator) {
-			_, err := o.try("resize", "cpu=1/")
+			_, err := o.try("resize", "cpu=2/")
 			assert.Equal(t, resize.ReasonInvalidTarget, resize.Classify(err).Reason, "%v", err)
 		},
 		"wrong endpoint": func(t *testing.T, o *operator) {
@@ -155,7 +155,7 @@ func TestRefusals(t *testing.T) {
 		},
 		"LimitRange": func(_ *testing.T, o *operator) {
 			o.create(&corev1.LimitRange{Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{
-				{Type: corev1.LimitTypeContainer, Max: resources("cpu=300m").Requests},
+				{Type: corev1.LimitTypeContainer, Max: resources("cpu=1200m").Requests},
 			}}})
 			o.awaitRefusal(resize.ReasonLimitRange)
 			o.expect("b", resize.Blocked, resize.ReasonLimitRange)
@@ -198,11 +198,11 @@ func TestRefusals(t *testing.T) {
 		"a webhook that rewrites": func(t *testing.T, o *operator) {
 			o.webhook(&admissionv1.AdmissionResponse{
 				Allowed: true, PatchType: ptr.To(admissionv1.PatchTypeJSONPatch),
-				Patch: []byte(`[{"op":"replace","path":"/spec/containers/0/resources/limits/cpu","value":"1"}]`),
+				Patch: []byte(`[{"op":"replace","path":"/spec/containers/0/resources/limits/cpu","value":"2"}]`),
 			})
 			cluster.Await(t, "the webhook applies", func() bool {
 				pod, err := o.try("resize", large)
-				return err == nil && pod.Spec.Containers[0].Resources.Limits.Cpu().MilliValue() == 1000
+				return err == nil && pod.Spec.Containers[0].Resources.Limits.Cpu().MilliValue() == 2000
 			})
 			o.expect("b", resize.Blocked, resize.ReasonRewritten)
 		},

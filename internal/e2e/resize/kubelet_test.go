@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	small = "cpu=50m/200m memory=32Mi/64Mi"
-	large = "cpu=100m/400m memory=48Mi/128Mi"
+	small = "cpu=50m/1 memory=32Mi/64Mi"
+	large = "cpu=100m/1500m memory=48Mi/128Mi"
 	huge  = "cpu=500/500 memory=32Mi/64Mi"
 )
 
@@ -38,82 +38,110 @@ func assertRuns(t *testing.T, status corev1.ContainerStatus, size string, restar
 	assert.NotNil(t, status.State.Running)
 }
 
+// Starting a pod is the slow part on an emulated node, so two pods go through all scenarios side by side.
 func TestKubelet(t *testing.T) {
 	c := cluster.Shared(t)
 	memory, namespace := c.Node(t).Status.Allocatable.Memory().Value(), c.Namespace(t)
-	start := func(t *testing.T, a, b *corev1.PodTemplateSpec) *operator {
-		return newOperator(t, c, namespace, a, b).awaitReady()
-	}
+	plain := newOperator(t, c, namespace, template(small), template(large))
+	mixed := newOperator(t, c, namespace, mixedTemplate("cpu=50m/ memory=0.1Gi/0.2Gi", small), nil)
+
 	concurrently(t, map[string]func(*testing.T){
-		"grow, soak and shrink": func(t *testing.T) {
-			o := start(t, template(small), template(large))
-			o.policy.Soak = 2 * time.Second
-			o.driveUntil("b", reason(resize.ReasonSoaking))
-			assert.Equal(t, "a", o.pod.Labels[revisionLabel])
-			o.finish("b", large, 0)
+		"a plain pod": func(t *testing.T) { plainScenarios(t, plain) },
+		"a mixed pod": func(t *testing.T) { mixedScenarios(t, mixed) },
+	})
+
+	most := fmt.Sprintf("cpu=50m/1 memory=%dMi/%[1]dMi", memory*6/10>>20)
+	t.Run("Deferred waits, times out if asked, and goes through once there is room", func(t *testing.T) {
+		blocker, o := plain.in(t), mixed.in(t)
+		blocker.finish(blocker.add(template(most)), most, 0)
+		next := o.add(mixedTemplate("cpu=60m/ memory=64Mi/128Mi", most))
+		assert.Equal(t, resize.Wait, o.driveUntil(next, reason(resize.ReasonDeferred)).Action)
+		o.policy.DeferredTimeout = time.Second
+		assert.Equal(t, resize.ReasonTimedOut, o.driveUntil(next, action(resize.NeedsRecreate)).Reason)
+		o.policy.DeferredTimeout = 0
+		require.NoError(t, c.Client.Delete(t.Context(), blocker.pod))
+		o.finish(next, "cpu=60m/ memory=64Mi/128Mi", 1)
+		assertRuns(t, o.pod.Status.InitContainerStatuses[0], most, 0)
+	})
+	t.Run("a revert that would remove a limit needs recreating", func(t *testing.T) {
+		o := mixed.in(t)
+		last := o.pod.Labels[revisionLabel]
+		o.driveUntil(o.add(mixedTemplate("cpu=60m/1 memory=64Mi/128Mi", most)), action(resize.Resize))
+		assert.Equal(t, resize.ReasonResourceRemoved, o.driveUntil(last, action(resize.NeedsRecreate)).Reason)
+	})
+}
+
+// in returns the operator for use in a subtest, with a freshly read pod.
+func (o *operator) in(t *testing.T) *operator {
+	inner := *o
+	inner.t = t
+	inner.read()
+	return &inner
+}
+
+// add returns a new revision for a template.
+func (o *operator) add(t *corev1.PodTemplateSpec) string {
+	revision := fmt.Sprint("r", len(o.templates))
+	o.templates[revision] = t
+	return revision
+}
+
+func plainScenarios(t *testing.T, pod *operator) {
+	pod.in(t).awaitReady()
+	t.Run("grow, soak and shrink", func(t *testing.T) {
+		o := pod.in(t)
+		o.policy.Soak = time.Second
+		o.driveUntil("b", reason(resize.ReasonSoaking))
+		assert.Equal(t, "a", o.pod.Labels[revisionLabel])
+		o.finish("b", large, 0)
+		o.finish("a", small, 0)
+	})
+	t.Run("Infeasible needs recreating, and a revert heals it", func(t *testing.T) {
+		o := pod.in(t)
+		assert.Equal(t, resize.ReasonInfeasible, o.driveUntil(o.add(template(huge)), action(resize.NeedsRecreate)).Reason)
+		o.finish("a", small, 0)
+	})
+	for _, last := range []resize.Action{resize.Mark, resize.Resize, resize.StampDone} {
+		t.Run("a revert after "+last.String(), func(t *testing.T) {
+			o := pod.in(t)
+			o.driveUntil("b", action(last))
 			o.finish("a", small, 0)
-		},
-		"sidecar": func(t *testing.T) {
-			with := func(size string) *corev1.PodTemplateSpec {
-				return template(small, func(spec *corev1.PodSpec) {
-					spec.InitContainers = []corev1.Container{container("proxy", size)}
-					spec.InitContainers[0].RestartPolicy = ptr.To(corev1.ContainerRestartPolicyAlways)
-				})
-			}
-			o := start(t, with(small), with(large))
-			o.finish("b", small, 0)
-			assertRuns(t, o.pod.Status.InitContainerStatuses[0], large, 0)
-		},
-		"RestartContainer": func(t *testing.T) {
-			restart := func(spec *corev1.PodSpec) {
-				spec.Containers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: "memory", RestartPolicy: corev1.RestartContainer}}
-			}
-			o := start(t, template(small, restart), template(large, restart))
-			assert.Equal(t, []string{"app"}, o.driveUntil("b", action(resize.Resize)).Restarts)
-			o.finish("b", large, 1)
-		},
-		"Infeasible needs recreating, and a revert heals it": func(t *testing.T) {
-			o := start(t, template(small), template(huge))
-			assert.Equal(t, resize.ReasonInfeasible, o.driveUntil("b", action(resize.NeedsRecreate)).Reason)
-			o.finish("a", small, 0)
-		},
-		"Deferred waits, times out if asked, and goes through once there is room": func(t *testing.T) {
-			most := fmt.Sprintf("cpu=50m/200m memory=%dMi/%[1]dMi", memory*6/10>>20)
-			blocker := start(t, template(most), nil)
-			o := start(t, template(small), template(most))
-			assert.Equal(t, resize.Wait, o.driveUntil("b", reason(resize.ReasonDeferred)).Action)
-			o.policy.DeferredTimeout = time.Second
-			assert.Equal(t, resize.ReasonTimedOut, o.driveUntil("b", action(resize.NeedsRecreate)).Reason)
-			o.policy.DeferredTimeout = 0
-			require.NoError(t, c.Client.Delete(t.Context(), blocker.pod))
-			o.finish("b", most, 0)
-		},
-		"to 0.1Gi": func(t *testing.T) {
-			o := start(t, template(small), template("cpu=50m/200m memory=0.1Gi/0.2Gi"))
-			o.finish("b", "cpu=50m/200m memory=107374183/214748365", 0)
-		},
-		"cpu alone in a pod made with 0.1Gi, down to the kubelet's floors": func(t *testing.T) {
-			o := start(t, template("cpu=50m/200m memory=0.1Gi/0.2Gi"), template("cpu=1m/5m memory=0.1Gi/0.2Gi"))
-			o.finish("b", "cpu=1m/5m memory=107374183/214748365", 0)
-		},
-		"revert after each write": func(t *testing.T) {
-			o := start(t, template(small), template(large))
-			o.policy.Soak = time.Second
-			for _, last := range []resize.Action{resize.Mark, resize.Resize, resize.StampDone} {
-				o.driveUntil("b", action(last))
-				o.finish("a", small, 0)
-			}
-		},
-		"revert of an added limit needs recreating": func(t *testing.T) {
-			o := start(t, template("cpu=50m/ memory=32Mi/64Mi"), template(small))
-			o.driveUntil("b", action(resize.Resize))
-			assert.Equal(t, resize.ReasonResourceRemoved, o.driveUntil("a", action(resize.NeedsRecreate)).Reason)
-		},
-		"a limit below usage waits, and a third template gets through": func(t *testing.T) {
-			o := start(t, template(small), template("cpu=50m/200m memory=10Ki/20Ki"))
-			assert.Equal(t, resize.Wait, o.driveUntil("b", reason(resize.ReasonErrored)).Action)
-			o.templates["c"] = template("cpu=60m/200m memory=32Mi/64Mi")
-			o.finish("c", "cpu=60m/200m memory=32Mi/64Mi", 0)
-		},
+		})
+	}
+	t.Run("a limit below usage waits, and a third template with 0.1Gi finishes", func(t *testing.T) {
+		o := pod.in(t)
+		assert.Equal(t, resize.Wait, o.driveUntil(o.add(template("cpu=50m/1 memory=10Ki/20Ki")), reason(resize.ReasonErrored)).Action)
+		o.finish(o.add(template("cpu=50m/1 memory=0.1Gi/0.2Gi")), "cpu=50m/1 memory=107374183/214748365", 0)
+	})
+}
+
+// mixedTemplate has a sidecar, and a main container that restarts when its memory changes.
+func mixedTemplate(main, sidecar string) *corev1.PodTemplateSpec {
+	return template(main, func(spec *corev1.PodSpec) {
+		spec.Containers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: "memory", RestartPolicy: corev1.RestartContainer}}
+		spec.InitContainers = []corev1.Container{container("proxy", sidecar)}
+		spec.InitContainers[0].RestartPolicy = ptr.To(corev1.ContainerRestartPolicyAlways)
+	})
+}
+
+func mixedScenarios(t *testing.T, pod *operator) {
+	const fractional, whole = "cpu=60m/ memory=0.1Gi/0.2Gi", "cpu=60m/ memory=107374183/214748365"
+	pod.in(t).awaitReady()
+	t.Run("cpu alone, in a pod made with 0.1Gi", func(t *testing.T) {
+		o := pod.in(t)
+		o.finish(o.add(mixedTemplate(fractional, small)), whole, 0)
+	})
+	t.Run("a sidecar, up and then below the kubelet's floors", func(t *testing.T) {
+		o := pod.in(t)
+		for _, size := range []string{large, "cpu=1m/5m memory=32Mi/64Mi"} {
+			o.finish(o.add(mixedTemplate(fractional, size)), whole, 0)
+			assertRuns(t, o.pod.Status.InitContainerStatuses[0], size, 0)
+		}
+	})
+	t.Run("RestartContainer", func(t *testing.T) {
+		o := pod.in(t)
+		next := o.add(mixedTemplate("cpu=60m/ memory=64Mi/128Mi", small))
+		assert.Equal(t, []string{"app"}, o.driveUntil(next, action(resize.Resize)).Restarts)
+		o.finish(next, "cpu=60m/ memory=64Mi/128Mi", 1)
 	})
 }
