@@ -130,7 +130,7 @@ func (p *pass) grow() {
 	wanted := missing
 	if short := p.short(c); short > 0 && !p.Strategy.Paused && !p.Strategy.OnDelete {
 		wanted = max(wanted, short-c.inPlace)
-		if p.floor == p.replicas && c.inPlace > 0 {
+		if p.budget.floor == p.replicas && c.inPlace > 0 {
 			wanted = max(wanted, missing+1) // an in-place update needs one member to stand in
 		}
 	}

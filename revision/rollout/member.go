@@ -57,7 +57,7 @@ type Member struct {
 // carries one, so the caller records it on the member with the first write and removes it with the last.
 type InFlight struct {
 	Target string    // the revision that it is heading for; empty if that is unknown
-	Began  time.Time // the first write
+	Began  time.Time // the first write, for a caller that gives up after a while
 	Done   time.Time // when the change had taken effect, which starts the soak; zero until then
 }
 

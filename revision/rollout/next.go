@@ -31,7 +31,7 @@ func Next(r Request) (Plan, error) {
 // pass is the working state of one call of Next.
 type pass struct {
 	Request
-	budget
+	budget          budget
 	replicas, surge int
 
 	members []*member // by ordinal, or oldest first

@@ -38,7 +38,7 @@ func (p *pass) status() Status {
 			count(&s.InFlight, inFlight)
 		}
 	}
-	s.Complete = len(p.members) == p.replicas && p.available == p.replicas && int(s.Updated) == p.replicas && len(p.pending) == 0
+	s.Complete = len(p.members) == p.replicas && p.budget.available == p.replicas && int(s.Updated) == p.replicas && len(p.pending) == 0
 	return s
 }
 

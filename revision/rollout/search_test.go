@@ -2,8 +2,8 @@ package rollout_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -77,10 +77,7 @@ type depth struct {
 
 var (
 	fullSearch  = []depth{{1, 2, 2, 2, true}, {2, 1, 1, 2, true}, {3, 1, 1, 2, false}, {4, 1, 1, 1, false}, {5, 1, 1, 1, false}}
-	deepSearch  = []depth{{1, 2, 2, 3, true}, {2, 2, 2, 2, true}, {3, 2, 2, 2, false}, {4, 1, 1, 2, false}, {5, 1, 1, 2, false}}
 	shortSearch = []depth{{1, 1, 1, 2, true}, {2, 1, 1, 1, true}, {3, 0, 0, 0, false}}
-
-	deep = flag.Bool("deep", false, "search the planner's states with more disturbances, for some minutes")
 )
 
 // TestEveryState visits every state that a set can reach, in any interleaving of the operator's writes, its
@@ -94,7 +91,7 @@ func TestEveryState(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			var sizes []int
-			for _, d := range choose(testing.Short(), shortSearch, choose(*deep, deepSearch, fullSearch)) {
+			for _, d := range choose(testing.Short(), shortSearch, fullSearch) {
 				c.replicas, c.faults, c.changes, c.disturbances, c.lagsSeparately = d.replicas, d.faults, d.changes, d.disturbances, d.lagsSeparately
 				s := search{scenario: c, onPath: map[key]bool{}}
 				s.visit("start", c.start())
@@ -105,6 +102,46 @@ func TestEveryState(t *testing.T) {
 			}
 			t.Logf("states by number of replicas: %v", sizes)
 		})
+	}
+}
+
+// TestLongHistories follows random paths through the same states, with more disturbances than a search can take.
+func TestLongHistories(t *testing.T) {
+	for i, c := range scenarios() {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.faults, c.changes, c.disturbances, c.lagsSeparately = 6, 6, 12, true
+			random := rand.New(rand.NewPCG(uint64(i), 0))
+			for range choose(testing.Short(), 10, 200) {
+				c.replicas = 3 + random.IntN(3)
+				s := search{scenario: c}
+				s.walk(random)
+				require.NoError(t, s.err)
+			}
+		})
+	}
+}
+
+func (s *search) walk(random *rand.Rand) {
+	var moves []move
+	for at := s.start(); s.err == nil; at, moves = s.path[len(s.path)-1].to, moves[:0] {
+		collect := func(what string, next state) {
+			if s.normalize(&next); next != at {
+				moves = append(moves, move{what, next})
+			}
+		}
+		plan := s.reconcile(at, collect)
+		if s.progress(at, collect); len(moves) == 0 {
+			s.check(s.finished(&at, plan))
+		}
+		if len(moves) == 0 || random.IntN(20) == 0 {
+			s.disturb(at, collect)
+		}
+		if len(moves) == 0 {
+			return
+		}
+		s.path = append(s.path, moves[random.IntN(len(moves))])
+		s.check(failIf(len(s.path) > 5000, "the rollout does not end"))
 	}
 }
 

@@ -32,7 +32,7 @@ func (p *pass) disrupt(m *member, action Action, c cause) bool {
 		m.hold(ReasonBlocked, "it can be neither updated in place nor replaced")
 		return false
 	case !p.budget.allows(m, c.reason == ReasonScaleDown):
-		m.hold(ReasonBudget, "the set must keep "+strconv.Itoa(p.floor)+" of its members available")
+		m.hold(ReasonBudget, "the set must keep "+strconv.Itoa(p.budget.floor)+" of its members available")
 		return false
 	case !p.hasRoom(m.Name):
 		m.hold(ReasonPending, "too many steps are pending")

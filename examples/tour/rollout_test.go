@@ -1,0 +1,22 @@
+package main
+
+import "log"
+
+func Example_rollout() {
+	if err := tourRollout(); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// Three machines that can be updated in place, while three must stay available:
+	//   Surge: cp-crdgggsn is created as an extra member, to make room for an update.
+	//   Outdated: cp-a is outdated, and is updated in place.
+	//   Outdated: cp-b is outdated, and is updated in place.
+	//   Outdated: cp-c is outdated, and is deleted.
+	//   Complete: All members are up to date and available.
+	// Two pods, and the one that has reached v2 keeps crashing:
+	//   NotReady: db-1 waits: it is broken.
+	// The template is reverted:
+	//   Broken: db-1 is outdated and broken, and is deleted.
+	//   Missing: db-1 is created, since the set is short of a member.
+	//   Complete: All members are up to date and available.
+}
