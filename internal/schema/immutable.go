@@ -1,0 +1,54 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
+)
+
+// Update is one change to an object, seen among all that are made with it.
+type Update struct {
+	Path          fieldpath.Path
+	From, To      any    // at Path; nil for absent
+	Before, After Object // the whole object
+}
+
+// restriction covers the paths of its row, apart from the updates that allows lets through.
+type restriction struct {
+	fields row
+	allows func(Update) bool
+}
+
+type parsedRestriction struct {
+	path   fieldpath.Path
+	allows func(Update) bool
+}
+
+var restrictionsByType = sync.OnceValue(func() map[string][]parsedRestriction {
+	byType := map[string][]parsedRestriction{}
+	for _, r := range restrictions {
+		words := strings.Fields(r.fields)
+		for _, path := range words[1:] {
+			byType[words[0]] = append(byType[words[0]], parsedRestriction{fieldpath.MustParse(path), r.allows})
+		}
+	}
+	return byType
+})
+
+// Refuses reports whether the server refuses, or ignores, an update to an object of type t as immutable.
+func (t *Type) Refuses(u Update) bool {
+	return slices.ContainsFunc(restrictionsByType()[t.Name], func(r parsedRestriction) bool {
+		return r.path.Overlaps(u.Path) && (r.allows == nil || !r.allows(u))
+	})
+}
+
+// under reports whether the update is at or below one of the paths.
+func (u Update) under(paths ...string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return fieldpath.MustParse(path).Covers(u.Path) })
+}
+
+// was and becomes return the value at a dotted path.
+func (u Update) was(path string) any     { return Lookup(u.Before, strings.Split(path, ".")...) }
+func (u Update) becomes(path string) any { return Lookup(u.After, strings.Split(path, ".")...) }

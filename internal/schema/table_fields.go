@@ -1,0 +1,107 @@
+package schema
+
+import (
+	"encoding/base64"
+	"maps"
+)
+
+// Identity is what names an object. It is no part of the content of the object that is compared.
+var Identity = []string{"apiVersion", "kind", "metadata.name", "metadata.generateName", "metadata.namespace"}
+
+// serverSet fields are never compared or written.
+var serverSet = []row{
+	"meta/v1.ObjectMeta uid resourceVersion generation selfLink managedFields",
+	"meta/v1.ObjectMeta creationTimestamp deletionTimestamp deletionGracePeriodSeconds",
+	"apps/v1.StatefulSetSpec volumeClaimTemplates[*].apiVersion volumeClaimTemplates[*].kind",
+}
+
+// meaningfulZeros are wishes even as the zero of a Go field.
+var meaningfulZeros = []row{
+	"core/v1.EnvVar value",
+	"core/v1.HTTPHeader value",
+	"core/v1.ISCSIVolumeSource lun",
+	"core/v1.ISCSIPersistentVolumeSource lun",
+	"networking/v1.NetworkPolicySpec podSelector",
+	"scheduling/v1.PriorityClass value",
+}
+
+// scaled fields pass to an autoscaler when their owner stops setting them.
+var scaled = []row{
+	"apps/v1.DeploymentSpec replicas",
+	"apps/v1.ReplicaSetSpec replicas",
+	"apps/v1.StatefulSetSpec replicas",
+	"core/v1.ReplicationControllerSpec replicas",
+}
+
+// secrets are never printed. Annotations are among them since a last-applied copy holds the data.
+var secrets = []row{"core/v1.Secret data stringData metadata.annotations"}
+
+// rewrites do what the server does with the fields in rewritten.
+var (
+	rewritten = []row{"core/v1.Secret stringData", "core/v1.PodSpec serviceAccount"}
+	rewrites  = map[string]func(Object){
+		"core/v1.Secret":  foldStringData,
+		"core/v1.PodSpec": fillServiceAccountName,
+	}
+)
+
+// discards drop the wishes that would never stick.
+var discards = map[string]func(Object){
+	"core/v1.PodSpec": func(spec Object) {
+		if Text(spec["serviceAccount"]) != Text(spec["serviceAccountName"]) {
+			delete(spec, "serviceAccount")
+		}
+	},
+	"core/v1.ServiceSpec": func(spec Object) {
+		if spec["sessionAffinity"] != "ClientIP" {
+			delete(spec, "sessionAffinityConfig")
+		}
+	},
+	"rbac/v1.ClusterRole": func(role Object) {
+		if role["aggregationRule"] != nil {
+			delete(role, "rules")
+		}
+	},
+}
+
+// plainContainers are the names under which, in an object of unknown type, {} means no more than absence.
+// Elsewhere it may be a choice, as in emptyDir: {}.
+var plainContainers = map[string]bool{
+	"annotations": true, "labels": true, "limits": true, "matchLabels": true, "metadata": true,
+	"nodeSelector": true, "requests": true, "resources": true,
+}
+
+// IsPlainContainer reports whether an object of unknown type under this name only holds its members.
+func IsPlainContainer(name string) bool { return plainContainers[name] }
+
+func foldStringData(secret Object) {
+	plain, _ := secret["stringData"].(Object)
+	delete(secret, "stringData")
+	if len(plain) == 0 {
+		return
+	}
+	data := Object{}
+	if given, ok := secret["data"].(Object); ok {
+		maps.Copy(data, given)
+	}
+	for key, value := range plain {
+		data[key] = base64.StdEncoding.EncodeToString([]byte(Text(value)))
+	}
+	secret["data"] = data
+}
+
+func fillServiceAccountName(spec Object) {
+	if alias := Text(spec["serviceAccount"]); alias != "" && Text(spec["serviceAccountName"]) == "" {
+		spec["serviceAccountName"] = alias
+	}
+}
+
+func skip(f *Field) { f.Skipped = true }
+
+func addFieldRules(s ruleSet) {
+	s.add(skip, serverSet...)
+	s.add(func(f *Field) { f.ZeroIsSet = true }, meaningfulZeros...)
+	s.add(func(f *Field) { f.Kept = true }, scaled...)
+	s.add(func(f *Field) { f.Type.Sensitive = true }, secrets...)
+	s.add(func(f *Field) { f.Rewritten = true }, rewritten...)
+}

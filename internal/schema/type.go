@@ -1,0 +1,215 @@
+// Package schema says what Kubernetes means by a field: how its list is keyed, whether order counts, what
+// the server fills in, what it refuses to change.
+//
+// The shape of a type comes from reflection or from an OpenAPI schema. Its meaning comes from the tables in
+// the files named table_*.go, one of them generated from upstream's markers. A [Type] never changes once
+// it has been returned.
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// Object is a JSON object.
+type Object = map[string]any
+
+// Kind is the shape of a value, and for a scalar how it is compared.
+type Kind uint8
+
+// The kinds of value.
+const (
+	Any Kind = iota // not known
+	Struct
+	Map
+	List
+	String
+	Bool
+	Number
+	IntOrString
+	Quantity
+	Duration
+	Time
+	Bytes
+)
+
+// Order says whether the order of a list's items has meaning.
+type Order uint8
+
+// The meanings of order.
+const (
+	Ordered Order = iota
+	Unordered
+	OrderedByReference // env: only when a value refers to a variable, or a name is repeated
+)
+
+// Type describes a value.
+type Type struct {
+	Kind Kind
+	Name string // of a built-in struct, such as "core/v1.PodSpec"
+
+	Fields   []*Field // of a Struct, sorted by name
+	Resource bool     // a whole API object, with metadata of its own
+	Loose    bool     // it may have fields beside Fields
+	// Rewrite does to an object what the server does on receiving it, and Discard drops from a desired
+	// object what would not be kept.
+	Rewrite, Discard func(Object)
+
+	Elem  *Type    // of a List or Map
+	Keys  []string // the fields that identify a list's item
+	Order Order
+	// UniqueName returns an item's name where, whatever their keys, no two items can have it.
+	UniqueName func(item any) (name string, unique bool)
+
+	Atomic    bool // it has one writer, who sets all of it
+	Shared    bool // atomic, but Kubernetes or a common platform adds members
+	Exact     bool // an added field, at any depth, changes its meaning
+	Rounded   bool // a Quantity that the server rounds up to a thousandth
+	Sensitive bool // it must not be printed
+}
+
+// Field describes a field of a struct.
+type Field struct {
+	Name  string
+	Type  *Type
+	Index []int // in the Go struct, if there is one
+
+	Optional  bool // absent and zero differ, as with a Go pointer
+	Required  bool // it is serialised even when zero
+	ZeroIsSet bool // a Go zero is a wish
+	KeepsZero bool // the server stores a zero, although a Go client may drop it
+	Skipped   bool // never compared or written
+	Kept      bool // never removed
+	Rewritten bool // the parent's Rewrite moves it
+
+	Default   any              // what the server fills in; an empty Object for a struct that it creates
+	Derive    func(Object) any // the same, where it depends on the parent's other fields
+	Allocated bool             // the server fills in a value that cannot be foreseen
+
+	Rivals []string // the other members of its one-of
+	// SharedIf says, from the parent's other fields, whether others add members to this atomic field.
+	SharedIf func(Object) bool
+	Allowed  func(Object) bool // whether the parent's other fields leave room for it
+}
+
+// The types of values that nothing is known about.
+var (
+	Untyped     = &Type{}
+	untypedList = &Type{Kind: List, Elem: Untyped, Atomic: true}
+	untypedMap  = &Type{Kind: Struct, Loose: true}
+	unknown     = &Field{Type: Untyped, KeepsZero: true}
+)
+
+// For returns t, or where t is not known the type that value has.
+func (t *Type) For(value any) *Type {
+	if t.Kind != Any {
+		return t
+	}
+	switch value.(type) {
+	case Object:
+		return untypedMap
+	case []any:
+		return untypedList
+	}
+	return t
+}
+
+// Field returns the struct field of that name, or nil.
+func (t *Type) Field(name string) *Field {
+	if i, found := t.search(name); found {
+		return t.Fields[i]
+	}
+	return nil
+}
+
+func (t *Type) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(t.Fields, name, func(f *Field, name string) int { return strings.Compare(f.Name, name) })
+}
+
+// Child describes what a struct or map holds under name, known or not.
+func (t *Type) Child(name string) (*Field, *Type) {
+	if t.Kind == Map {
+		return Member, t.Elem
+	}
+	if f := t.Field(name); f != nil {
+		return f, f.Type
+	}
+	return unknown, Untyped
+}
+
+// Member stands for a map's value or a list's item, whose presence counts even when it is zero.
+var Member = &Field{Type: Untyped, Optional: true}
+
+// Items returns the type of a list's items.
+func (t *Type) Items() *Type {
+	if t.Kind != List {
+		return Untyped
+	}
+	return t.Elem
+}
+
+// Filled reports whether the server replaces a zero in f, so that a zero is no wish.
+func (f *Field) Filled() bool {
+	return !f.Optional && !f.KeepsZero && (f.Allocated || f.Default != nil || f.Derive != nil)
+}
+
+// DefaultIn returns what the server fills f with in parent, or nil.
+func (f *Field) DefaultIn(parent Object) any {
+	if f.Derive != nil {
+		return f.Derive(parent)
+	}
+	return f.Default
+}
+
+// IsDefault reports whether value is what f holds in parent when nobody has set it.
+func (f *Field) IsDefault(parent Object, value any) bool {
+	if value == nil || f.Allocated || f.Skipped {
+		return true
+	}
+	filled := f.DefaultIn(parent)
+	if object, ok := value.(Object); ok && f.Type.Kind == Struct && (filled != nil || !f.Optional) {
+		for name, child := range object {
+			if field, _ := f.Type.Child(name); !field.IsDefault(object, child) {
+				return false
+			}
+		}
+		return true
+	}
+	if filled != nil {
+		return f.Type.Equal(filled, value)
+	}
+	return !f.Optional && !f.KeepsZero && f.Type.IsZero(value)
+}
+
+// Follows reports whether f's value is the one that its siblings in parent lead to, or leave room for.
+func (f *Field) Follows(parent Object) bool {
+	value := parent[f.Name]
+	switch {
+	case value == nil:
+		return false
+	case f.Allowed != nil:
+		return f.Allowed(parent)
+	}
+	return f.Derive != nil && f.Type.Equal(f.Derive(parent), value)
+}
+
+// HasMandatoryFields reports whether a struct of this type is invalid with only some of its fields.
+func (t *Type) HasMandatoryFields() bool {
+	return slices.ContainsFunc(t.Fields, func(f *Field) bool { return f.Required || f.Rivals != nil })
+}
+
+// clone returns a copy of t whose list of fields can be changed.
+func (t *Type) clone() *Type {
+	c := *t
+	c.Fields = slices.Clone(t.Fields)
+	return &c
+}
+
+// put adds or replaces a field of a type under construction.
+func (t *Type) put(f *Field) {
+	if i, found := t.search(f.Name); found {
+		t.Fields[i] = f
+	} else {
+		t.Fields = slices.Insert(t.Fields, i, f)
+	}
+}
