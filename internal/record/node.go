@@ -1,0 +1,96 @@
+// Package record holds the set of paths that an owner has set on an object, and the annotation that stores it.
+// Everything here, the hash included, is a stored format: see docs/formats.md.
+package record
+
+import (
+	"slices"
+	"strings"
+)
+
+// Node is a path that was set, with those below it. The root has no name. Children are sorted by name, and
+// a name is repeated where a list repeats a key. The methods take nil as the empty set.
+type Node struct {
+	Name     string
+	Children []*Node
+}
+
+// New returns a node with the children, which it sorts.
+func New(name string, children []*Node) *Node {
+	slices.SortStableFunc(children, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
+	return &Node{Name: name, Children: children}
+}
+
+// IsLeaf reports whether n was set with nothing recorded below it.
+func (n *Node) IsLeaf() bool { return n != nil && len(n.Children) == 0 }
+
+// Named returns the children of that name.
+func (n *Node) Named(name string) []*Node {
+	if n == nil {
+		return nil
+	}
+	compare := func(child *Node, name string) int { return strings.Compare(child.Name, name) }
+	first, _ := slices.BinarySearchFunc(n.Children, name, compare)
+	end, _ := slices.BinarySearchFunc(n.Children, name+"\x00", compare)
+	return n.Children[first:end]
+}
+
+// Child returns the first child of that name, or nil.
+func (n *Node) Child(name string) *Node {
+	if named := n.Named(name); len(named) > 0 {
+		return named[0]
+	}
+	return nil
+}
+
+// Keep returns n with what old holds at the path, in place of what n holds there.
+func (n *Node) Keep(old *Node, path []string) *Node {
+	if len(path) == 0 || old == nil {
+		return old
+	}
+	kept := n.Child(path[0]).Keep(old.Child(path[0]), path[1:])
+	if kept == nil {
+		return n
+	}
+	children := []*Node{kept}
+	if n != nil {
+		children = append(children, slices.DeleteFunc(slices.Clone(n.Children), func(c *Node) bool { return c == n.Child(path[0]) })...)
+	}
+	return New(old.Name, children)
+}
+
+// Digest identifies the paths below n. It is a sum of [Entry] values, so that it can be taken in any order
+// while an object is being compared, without building a Node.
+func (n *Node) Digest() uint64 {
+	var sum uint64
+	if n != nil {
+		for _, child := range n.Children {
+			sum += Entry(Hash(child.Name), child.Digest())
+		}
+	}
+	return sum
+}
+
+// Entry returns a child's share of its parent's digest.
+func Entry(nameHash, digest uint64) uint64 { return mix(nameHash + digest) }
+
+// Hash returns a 64-bit hash of text. It guards against accidents, not against someone who can edit the object.
+func Hash[T string | []byte](text T) uint64 {
+	h := mix(uint64(len(text)) + 1)
+	for ; len(text) >= 8; text = text[8:] {
+		h = mix(h ^ (uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
+			uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56))
+	}
+	var tail uint64
+	for i := range len(text) {
+		tail |= uint64(text[i]) << (8 * i)
+	}
+	return mix(h ^ tail)
+}
+
+// mix spreads every bit of x over the result, and loses none.
+func mix(x uint64) uint64 {
+	const odd = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+	x = (x ^ x>>32) * odd
+	x = (x ^ x>>29) * odd
+	return x ^ x>>32
+}

@@ -1,0 +1,29 @@
+// Package specdiff answers the question of every reconcile: does the live object already match what I want,
+// and if not, what do I write?
+//
+// Equality cannot answer it. The server fills in defaults and webhooks add things, so the two always differ,
+// and the operator writes for ever. Here they match when live differs from desired by nothing but additions.
+// For most operators this is the whole integration:
+//
+//	_, err := controllerutil.CreateOrUpdate(ctx, c, live, func() error {
+//		_, err := specdiff.MergeInto(desired, live, specdiff.Track("my-operator"))
+//		return err
+//	})
+//
+// [Matches] gives the verdict, and lists the rules. [Compare] explains it, [MergeInto] makes the change, and
+// [Patch] returns it as a merge patch.
+//
+// # Traps
+//
+//   - Without [Track], a container, label or env var that desired no longer has looks like somebody else's
+//     addition, and stays. So does a flag that goes from true to false in a Go struct.
+//   - A value that desired sets is put back. If an autoscaler owns spec.replicas, leave it unset or [Ignore] it.
+//   - Where a webhook rewrites a value that desired sets, no write can stick. A [Memo] ends that loop.
+//   - Atomic lists, such as args and tolerations, must have the same members. If a webhook adds to one, name it
+//     in [AllowAdditions].
+//   - A custom resource's own lists are atomic and ordered unless [ListKeys] or [Schema] says otherwise.
+//   - Some changes can never be written, such as a Deployment's selector. They are flagged Immutable, and
+//     [SkipImmutable] lets the others through. Whether to recreate the object is for you to decide.
+//
+// Bad input is an error around a *field.Error of k8s.io/apimachinery, which names the place and not the value.
+package specdiff

@@ -1,0 +1,143 @@
+package specdiff_test
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/reconcilekit/reconcilekit/internal/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/variation"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+// pair is a public manifest, and what a real server made of it.
+type pair struct {
+	Source  string `json:"source"`
+	Desired object `json:"desired"`
+	Live    object `json:"live"`
+}
+
+func readPairs(t testing.TB) []pair {
+	var pairs []pair
+	for line := range bytes.Lines(shareddata.Read(t, "pairs.jsonl")) {
+		p := decode[pair](t, line)
+		p.Live["metadata"].(object)["resourceVersion"] = "7" // the data has "0", which guards no patch
+		pairs = append(pairs, p)
+	}
+	return pairs
+}
+
+func TestRealObjectsMatch(t *testing.T) {
+	pairs := readPairs(t)
+	for _, desiredForm := range []form{typed, untyped} {
+		for _, liveForm := range []form{typed, untyped} {
+			var fast, fastTracked int
+			var shares []int
+			for _, p := range pairs {
+				desired, live := desiredForm.of(t, p.Desired), liveForm.of(t, p.Live)
+				assert.Empty(t, checkedMerge(t, desired, live), p.Source)
+				if specdiff.SurelyMatches(desired, live) {
+					fast++
+				}
+				size, before := len(encode(t, withoutManagedFields(live))), live.DeepCopyObject().(apiObject)
+				adoption := checkedMerge(t, desired, live, specdiff.Track("me"))
+				require.Len(t, adoption, 1, p.Source)
+				assert.Equal(t, specdiff.RecordOnly, adoption[0].Kind)
+				assert.Equal(t, withoutRecords(before), withoutRecords(live), "adoption changes only the record")
+				for _, other := range []form{typed, untyped} {
+					assert.Empty(t, checkedMerge(t, other.of(t, p.Desired), live, specdiff.Track("me")), p.Source)
+				}
+				if specdiff.SurelyMatches(desired, live, specdiff.Track("me")) {
+					fastTracked++
+				}
+				shares = append(shares, 100*len(live.GetAnnotations()[recordKey("me")])/size)
+			}
+			slices.Sort(shares)
+			t.Logf("%s on %s: %d pairs, %d on the fast path, %d with Track; the record is %d%% of the median object, and %d%% at most",
+				desiredForm, liveForm, len(pairs), fast, fastTracked, shares[len(shares)/2], shares[len(shares)-1])
+			assert.Less(t, shares[len(shares)/2], 20)
+			if desiredForm == liveForm {
+				assert.Greater(t, fastTracked, len(pairs)*9/10)
+			}
+		}
+	}
+}
+
+func withoutManagedFields(live apiObject) apiObject {
+	live = live.DeepCopyObject().(apiObject)
+	live.SetManagedFields(nil)
+	return live
+}
+
+func TestEveryEditAndRemovalInRealObjectsIsSeen(t *testing.T) {
+	pairs := readPairs(t)
+	if testing.Short() {
+		pairs = pairs[:40]
+	}
+	for _, f := range []form{typed, untyped} {
+		t.Run(string(f), func(t *testing.T) {
+			t.Parallel()
+			var edits, removals, recordOnly int
+			for _, p := range pairs {
+				desired, live := f.of(t, p.Desired), withoutManagedFields(f.of(t, p.Live))
+				tracked := live.DeepCopyObject().(apiObject)
+				adopt(t, desired, tracked, "me")
+				// A variation counts if the Go type can hold it, and it is not a zero coming or going.
+				original := encode(t, typed.of(t, p.Desired))
+				vary := func(v variation.Variation) apiObject {
+					varied := typed.of(t, v.Object)
+					switch {
+					case varied == nil || bytes.Equal(encode(t, varied), original):
+						return nil
+					case f == typed:
+						return varied
+					}
+					return &unstructured.Unstructured{Object: v.Object}
+				}
+				for v := range variation.Edits(p.Desired) {
+					if edited := vary(v); edited != nil {
+						edits++
+						targets := map[apiObject]options{live: nil, tracked: {specdiff.Track("me")}}
+						if f == typed && v.Value == false && len(encode(t, edited)) < len(original) {
+							delete(targets, live) // a flag that a struct leaves out is a removal
+						}
+						for against, opts := range targets {
+							diff, err := specdiff.Compare(edited, against, opts...)
+							require.NoError(t, err)
+							assert.True(t, len(diff) > 0 && diff[0].Kind != specdiff.RecordOnly, "%s: an edit of %s", p.Source, v.Path)
+						}
+					}
+				}
+				for v := range variation.Removals(p.Desired) {
+					if reduced := vary(v); reduced != nil {
+						removals++
+						merged := tracked.DeepCopyObject().(apiObject)
+						diff, err := specdiff.MergeInto(reduced, merged, specdiff.Track("me"))
+						require.NoError(t, err)
+						require.NotEmpty(t, diff, "%s: the removal of %s", p.Source, v.Path)
+						if diff[0].Kind == specdiff.RecordOnly {
+							recordOnly++
+							assert.True(t, isKeptOrDefault(v.Path), "%s: the removal of %s changes only the record", p.Source, v.Path)
+						}
+						again, err := specdiff.Compare(reduced, merged, specdiff.Track("me"))
+						require.NoError(t, err)
+						assert.Empty(t, again)
+					}
+				}
+			}
+			t.Logf("%d edits, and %d removals of which %d change only the record", edits, removals, recordOnly)
+		})
+	}
+}
+
+// isKeptOrDefault knows the removals in the data after which the object stays as it is: replicas, and a
+// default that is spelled out in a rule.
+func isKeptOrDefault(path string) bool {
+	return path == "spec.replicas" || strings.HasSuffix(path, ".apiGroup") ||
+		strings.HasSuffix(path, ".protocol") && (strings.HasPrefix(path, "spec.ingress") || strings.HasPrefix(path, "spec.egress"))
+}
