@@ -128,6 +128,7 @@ func TestCoverRefusesBadInput(t *testing.T) {
 		{"a path that is not there", patches(`[{"op":"replace","path":"/a/b","value":"secret"}]`), "Offers[0]", "/a/b"},
 		{"a negative index", patches(`[{"op":"remove","path":"/zones/-1"}]`), "Offers[0]", "index"},
 		{"a failed test", patches(`[{"op":"test","path":"/image","value":"secret"}]`), "Offers[0]", "test failed"},
+		{"a test that the patch library panics on", patches(`[{"op":"test","path":"/zones","value":[null]}]`), "Offers[0]", "does not apply"},
 		{"a root that is null", patches(`[{"op":"replace","path":"","value":null}]`), "Offers[0]", "is null"},
 		{"a field that the type lacks", patches(`{"imgae":"secret"}`), "Offers[0]", "imgae"},
 		{"a value of the wrong type", patches(`{"spot":"secret"}`), "Offers[0]", "spot"},

@@ -11,8 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
 )
 
 const (
@@ -55,7 +53,7 @@ func PodTemplate(revision *appsv1.ControllerRevision) (*corev1.PodTemplateSpec, 
 	if err := Decode(revision, template); err != nil {
 		return nil, err
 	}
-	poddefaults.Apply(&template.Spec)
+	withDefaults(template)
 	return template, nil
 }
 

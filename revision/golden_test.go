@@ -113,6 +113,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(readRevision(f, name).Data.Raw)
 	}
 	f.Add([]byte(`{"spec":{"template":{"a":[-0.0,1e400,"\ud800"],"$patch":1}}}`))
+	f.Add([]byte(`{"spec":{"template":{"config":{"z":-0.0,"a":1.0}}}}`))
 	f.Add([]byte(`{"spec":{"template":{"disk":1e-999999999}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := stored("old", 1)

@@ -53,6 +53,8 @@ func TestWhatIsTheSame(t *testing.T) {
 		{"nil is empty", `{"metadata":{"labels":{}},"spec":{"volumes":[]}}`, pods(`{}`), true},
 		{"a default that is stored", container(`"image":"a","imagePullPolicy":"Always"`), pods(container(`"image":"a"`)), true},
 		{"a default that a newer operator states", `{}`, pods(`{spec: {dnsPolicy: ClusterFirst, securityContext: {}}}`), true},
+		{"host ports from before Kubernetes 1.28", `{"spec":{"hostNetwork":true,"containers":[{"ports":[{"containerPort":80,"hostPort":80}]}]}}`, pods(`{spec: {hostNetwork: true, containers: [{ports: [{containerPort: 80}]}]}}`), true},
+		{"a host port without the host's network", container(`"ports":[{"containerPort":80,"hostPort":80}]`), pods(container(`"ports":[{"containerPort":80}]`)), false},
 		{"defaults in a bare PodSpec", `{"restartPolicy":"Always"}`, corev1.PodSpec{}, true},
 		{"a template by value", `{"spec":{"restartPolicy":"Always"}}`, corev1.PodTemplateSpec{}, true},
 		{"a value that is not this image's default", container(`"image":"a:1","imagePullPolicy":"Always"`), pods(container(`"image":"a:1"`)), false},
@@ -66,6 +68,7 @@ func TestWhatIsTheSame(t *testing.T) {
 		{"an empty selector selects all, and none selects nothing", `{"spec":{"topologySpreadConstraints":[{"labelSelector":{}}]}}`, pods(`{spec: {topologySpreadConstraints: [{}]}}`), false},
 		{"an empty label is a label", `{"metadata":{"labels":{"a":""}}}`, pods(`{}`), false},
 		{"a field from a newer Kubernetes", `{"spec":{"future":false}}`, pods(`{}`), false},
+		{"null is no template, not an empty one", `null`, pods(`{}`), false},
 		{"names are case-sensitive", `{"spec":{"HostPID":true}}`, pods(`{spec: {hostPID: true}}`), false},
 
 		{"own type: quantities, nil and a field that it has gained", `{"image":"a","disk":"1024Mi","zones":[]}`, machine{Image: "a", Disk: resource.MustParse("1Gi")}, true},

@@ -77,7 +77,7 @@ func (a *allowance) spend(patch []byte) error {
 }
 
 func (o Offer) apply(document []byte) (patched []byte, err error) {
-	// The patch library panics on some paths that lead through null.
+	// The patch library panics on a test of a list that holds null.
 	defer func() {
 		if recover() != nil {
 			patched, err = nil, errors.New("the patch does not apply")

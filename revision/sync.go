@@ -146,7 +146,7 @@ func (p *pass) decide() (Result, *field.Error) {
 		r.Reason, r.Message = ReasonRolledBack, fmt.Sprintf("The template is back at revision %s.", p.update.Name)
 		r.Writes = append(r.Writes, renumbering(p.update, next))
 	}
-	r.Writes = append(r.Writes, p.deletions(r.Current)...)
+	r.Writes = append(r.Writes, p.deletions()...)
 	return r, nil
 }
 

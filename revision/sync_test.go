@@ -112,6 +112,15 @@ func TestSyncWrites(t *testing.T) {
 			"c", nil,
 		},
 		{"the current revision outlives its promotion by a pass", revision.History{Template: "c", Revisions: abc, Limit: none, Current: "a", Members: ready("c")}, "c", []string{"Delete b"}},
+		{"a DaemonSet's may be current by hash", revision.History{Template: "c", Limit: none, Current: "x", Revisions: revisions{stored("db-x", 1, daemonSetHash("x")), stored("c", 2)}}, "c", nil},
+		{"or by name", revision.History{Template: "c", Limit: none, Current: "db-x", Revisions: revisions{stored("db-x", 1, daemonSetHash("x")), stored("c", 2)}}, "c", nil},
+		{
+			"of two with one number, the one made earlier is older",
+			revision.History{Template: "c", Limit: ptr.To[int32](1), Revisions: revisions{
+				stored("a", 1, func(r *appsv1.ControllerRevision) { r.CreationTimestamp = metav1.Unix(1, 0) }), stored("b", 1), stored("c", 2),
+			}},
+			"c", []string{"Delete b"},
+		},
 		{"a newer format is not deleted", revision.History{Template: "b", Limit: none, Revisions: revisions{stored("a", 1, newerFormat), stored("b", 2)}}, "b", nil},
 		{"nothing is deleted twice", revision.History{Template: "b", Limit: none, Revisions: revisions{stored("a", 1, terminating), stored("b", 2)}}, "b", nil},
 		{"a damaged revision stops nothing", revision.History{Template: "a", Revisions: revisions{stored("a", 1, damaged)}}, "", []string{"Create #2"}},
@@ -407,5 +416,7 @@ func TestALaggingCacheMakesNoDuplicates(t *testing.T) {
 }
 
 func TestActionNames(t *testing.T) {
-	require.Equal(t, "[Action(0) Adopt Create Renumber Delete Action(5)]", fmt.Sprint([]revision.Action{0, 1, 2, 3, 4, 5}))
+	for i, want := range []string{"Action(0)", "Adopt", "Create", "Renumber", "Delete", "Action(5)"} {
+		require.Equal(t, want, revision.Action(i).String())
+	}
 }

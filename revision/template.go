@@ -142,9 +142,10 @@ func (t *template) store() (data, canonical []byte, err error) {
 func withDefaults(copied any) any {
 	switch template := copied.(type) {
 	case *corev1.PodTemplateSpec:
-		poddefaults.Apply(&template.Spec)
+		withDefaults(&template.Spec)
 	case *corev1.PodSpec:
 		poddefaults.Apply(template)
+		poddefaults.ApplyHostPorts(template)
 	case interface{ Default() }:
 		template.Default()
 	}

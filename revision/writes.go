@@ -2,7 +2,6 @@ package revision
 
 import (
 	"encoding/json"
-	"maps"
 	"math"
 	"slices"
 
@@ -49,7 +48,7 @@ func (p *pass) newRevision(name string, data []byte) *appsv1.ControllerRevision 
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       p.Namespace,
 			Name:            name,
-			Labels:          maps.Clone(p.Labels),
+			Labels:          p.Labels,
 			Annotations:     map[string]string{formatAnnotation: formatVersion},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(p.Owner, p.OwnerKind)},
 		},
@@ -96,11 +95,12 @@ func (p *pass) adoptions() (writes []Write) {
 		if e.standing != orphaned || e.DeletionTimestamp != nil {
 			continue
 		}
-		others := slices.DeleteFunc(slices.Clone(e.OwnerReferences), func(r metav1.OwnerReference) bool {
+		owners := slices.DeleteFunc(slices.Clone(e.OwnerReferences), func(r metav1.OwnerReference) bool {
 			return r.UID == p.Owner.GetUID()
 		})
+		owners = append(owners, *metav1.NewControllerRef(p.Owner, p.OwnerKind))
 		adoption := guardedPatch(e)
-		adoption.Metadata.OwnerReferences = append(others, *metav1.NewControllerRef(p.Owner, p.OwnerKind))
+		adoption.Metadata.OwnerReferences = owners
 		writes = append(writes, adoption.write(Adopt, e))
 	}
 	return writes
@@ -116,15 +116,15 @@ func renumbering(e *entry, number int64) Write {
 	return renumber.write(Renumber, e)
 }
 
-// deletions spares the current revision of the last pass too, since the status still names it. An orphan waits
-// for the pass after its adoption.
-func (p *pass) deletions(current string) (writes []Write) {
+// deletions spares the current revision of the last pass, since the status still names it. An orphan waits for the
+// pass after its adoption.
+func (p *pass) deletions() (writes []Write) {
 	keep := ptr.Deref(p.Limit, defaultLimit)
 	if keep < 0 || p.usage.unknown {
 		return nil
 	}
 	for _, e := range p.entries {
-		needed := e == p.update || e.used || e.id == current || e.id == p.Current || e.Name == p.Current
+		needed := e == p.update || e.used || e.id == p.Current || e.Name == p.Current
 		switch {
 		case needed || e.standing == foreign || e.DeletionTimestamp != nil || !knownFormat(e.ControllerRevision):
 		case keep > 0:

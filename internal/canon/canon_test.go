@@ -63,7 +63,7 @@ func TestBytesAreFrozen(t *testing.T) {
 		{"times in UTC", metav1.NewTime(time.Unix(0, 5).In(time.FixedZone("", 3600))), `"1970-01-01T00:00:00Z"`},
 		{"the fewest escapes", "<é\u2028\"\\\n\b", "\"<é\u2028" + `\"\\\u000a\u0008"`},
 		{"bytes, and keys that are not strings", map[int][]byte{2: {1}, 10: nil}, `{"10":null,"2":"AQ=="}`},
-		{"empty bytes are nil", corev1.ConfigMap{Data: map[string]string{}, ObjectMeta: metav1.ObjectMeta{Finalizers: []string{}}}, `{}`},
+		{"empty bytes are nil", struct{ Key []byte }{[]byte{}}, `{}`},
 		{"a type that writes text", map[netip.Addr]bool{netip.MustParseAddr("192.0.2.1"): true}, `{"192.0.2.1":true}`},
 		{"fields as JSON sees them", outer{"x", inner{"hidden", "y"}, &corev1.LocalObjectReference{Name: "n"}, 1, 2, 3}, `{"Untagged":1,"a":"x","b":"y","name":"n"}`},
 		{

@@ -1,6 +1,6 @@
 // Package poddefaults holds what the API server fills in when it stores a pod template.
 //
-// It leaves out what only a Pod gets (requests from limits, enableServiceLinks, host ports) and what admission adds.
+// It leaves out what only a Pod gets (requests from limits, enableServiceLinks) and what admission adds.
 package poddefaults
 
 import (
@@ -32,6 +32,19 @@ func Apply(spec *corev1.PodSpec) {
 		container((*corev1.Container)(&c.EphemeralContainerCommon))
 	})
 	each(spec.Volumes, volume)
+}
+
+// ApplyHostPorts fills in the host ports that a Pod on the host's network gets. Kubernetes before 1.28 also wrote them
+// into templates, where they still are.
+func ApplyHostPorts(spec *corev1.PodSpec) {
+	if spec == nil || !spec.HostNetwork {
+		return
+	}
+	hostPorts := func(c *corev1.Container) {
+		each(c.Ports, func(p *corev1.ContainerPort) { fill(&p.HostPort, p.ContainerPort) })
+	}
+	each(spec.InitContainers, hostPorts)
+	each(spec.Containers, hostPorts)
 }
 
 func container(c *corev1.Container) {

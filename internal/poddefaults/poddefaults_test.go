@@ -88,6 +88,19 @@ func TestServiceAccountHasTwoNames(t *testing.T) {
 	}
 }
 
+func TestHostPortsNeedTheHostNetwork(t *testing.T) {
+	poddefaults.ApplyHostPorts(nil)
+	for hostNetwork, want := range map[bool]int32{false: 0, true: 80} {
+		ports := func() []corev1.Container {
+			return []corev1.Container{{Ports: []corev1.ContainerPort{{ContainerPort: 80}}}}
+		}
+		spec := corev1.PodSpec{HostNetwork: hostNetwork, InitContainers: ports(), Containers: ports()}
+		poddefaults.ApplyHostPorts(&spec)
+		require.Equal(t, want, spec.Containers[0].Ports[0].HostPort)
+		require.Equal(t, want, spec.InitContainers[0].Ports[0].HostPort)
+	}
+}
+
 func TestApplyTwiceChangesNothing(t *testing.T) {
 	poddefaults.Apply(nil)
 	for seed := range int64(30) {

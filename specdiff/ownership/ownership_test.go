@@ -128,6 +128,11 @@ func TestEdits(t *testing.T) {
 			before: entries{entry("a Apply", x), entry("b Apply v1 status", y)}, after: entries{entry("b Apply v1 status", y), entry("b Apply", x)},
 		},
 		{why: "a field brings its item and key along", edit: move("a", "b", "l[name=app].image"), before: entries{entry("a Apply", item)}, after: entries{entry("a Apply", bareItem), entry("b Apply", item)}},
+		{
+			why: "but nothing that the giver did not own", edit: move("a", "b", "l[*].image"),
+			before: entries{entry("a Update", `{f:l: {'k:{"name":"app"}': {f:image: {}}}}`)},
+			after:  entries{entry("b Apply", `{f:l: {'k:{"name":"app"}': {f:image: {}}}}`)},
+		},
 		{why: "a whole item leaves", edit: move("a", "b", "l[name=app]"), before: entries{entry("a Apply", item)}, after: entries{entry("b Apply", item)}},
 
 		{why: "from Update to Apply under one name", edit: migrate("a", "a"), before: entries{entry("a Apply", x), entry("a Update", xy)}, after: entries{entry("a Apply", xy)}},

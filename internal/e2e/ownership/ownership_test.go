@@ -79,9 +79,9 @@ func (s *subject) create(manager, body string) {
 	s.settle()
 }
 
-func (s *subject) patch(manager, body string) {
+func (s *subject) patchAsAnother(body string) {
 	s.t.Helper()
-	require.NoError(s.t, s.Patch(s.t.Context(), s.live, client.RawPatch(types.MergePatchType, []byte(body)), client.FieldOwner(manager)))
+	require.NoError(s.t, s.Patch(s.t.Context(), s.live, client.RawPatch(types.MergePatchType, []byte(body)), client.FieldOwner("another")))
 	s.settle()
 }
 
@@ -143,7 +143,7 @@ func TestSplit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSubject(t)
 			start(s)
-			s.patch("someone", `{"metadata":{"labels":{"foreign":"x"}}}`)
+			s.patchAsAnother(`{"metadata":{"labels":{"foreign":"x"}}}`)
 			before := s.live.Spec
 
 			s.apply("op-metadata", `metadata: {labels: {team: a}}`)
@@ -223,7 +223,7 @@ func TestAStalePatchConflicts(t *testing.T) {
 	s.apply("op", metadata+spec)
 	edit, err := ownership.Split(s.live, managers)
 	require.NoError(t, err)
-	s.patch("someone", `{"metadata":{"labels":{"foreign":"x"}}}`)
+	s.patchAsAnother(`{"metadata":{"labels":{"foreign":"x"}}}`)
 	require.True(t, apierrors.IsConflict(s.send(edit)))
 }
 
@@ -235,7 +235,7 @@ func TestRepair(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSubject(t)
 			s.apply("op", specWithMore)
-			s.patch("someone", wipe)
+			s.patchAsAnother(wipe)
 			if applyFirst {
 				s.apply("op", specWithMore)
 				require.Equal(t, []string{"before-first-apply", "op"}, s.owners("spec.minReadySeconds"))
@@ -250,10 +250,10 @@ func TestRepair(t *testing.T) {
 	t.Run("a stale seed conflicts", func(t *testing.T) {
 		s := newSubject(t)
 		s.apply("op", spec)
-		s.patch("someone", wipe)
+		s.patchAsAnother(wipe)
 		edit, err := repair(s)
 		require.NoError(t, err)
-		s.patch("someone", `{"metadata":{"labels":{"foreign":"x"}}}`)
+		s.patchAsAnother(`{"metadata":{"labels":{"foreign":"x"}}}`)
 		require.True(t, apierrors.IsConflict(s.send(edit)))
 	})
 

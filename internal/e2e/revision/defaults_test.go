@@ -66,6 +66,17 @@ func TestDefaultsAreTheServers(t *testing.T) {
 		stored(t, bare)
 	})
 
+	t.Run("host ports", func(t *testing.T) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "bare"}}
+		pod.Spec.HostNetwork = true
+		pod.Spec.Containers = []corev1.Container{{Name: "app", Image: "app", Ports: []corev1.ContainerPort{{ContainerPort: 80}}}}
+		ours := pod.Spec.DeepCopy()
+		poddefaults.Apply(ours)
+		poddefaults.ApplyHostPorts(ours)
+		require.NoError(t, lab.Client.Create(t.Context(), pod, client.DryRunAll))
+		require.Equal(t, pod.Spec.Containers[0].Ports, ours.Containers[0].Ports)
+	})
+
 	t.Run("the rest", func(t *testing.T) {
 		containers := func() []corev1.Container {
 			return []corev1.Container{{Name: "app", Image: "app", Ports: []corev1.ContainerPort{{ContainerPort: 80}}}}
