@@ -55,6 +55,12 @@ func TestAllocatable(t *testing.T) {
 	}
 }
 
+func TestAllocatableOfNothing(t *testing.T) {
+	got, err := capacity.Allocatable(nil, &capacity.Kubelet{})
+	require.NoError(t, err)
+	requireList(t, list("pods=110"), got)
+}
+
 func TestAllocatableRefuses(t *testing.T) {
 	type kubelet = capacity.Kubelet
 	reserve := func(name, amount string) *kubelet { return &kubelet{KubeReserved: pairs{name: amount}} }

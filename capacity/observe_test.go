@@ -58,7 +58,8 @@ func TestReadingsAreOfCapacity(t *testing.T) {
 	t.Run("a disk that was not advertised becomes known", func(t *testing.T) {
 		c, m := calculator(t), machine("memory=8Gi")
 		require.Equal(t, capacity.Unknown, predict(t, c, m, nil).Disk)
-		observe(t, c, m, "memory=8000Mi disk=129886128Ki", noon)
+		o := observe(t, c, m, "memory=8000Mi disk=129886128Ki", noon)
+		require.Equal(t, "Node n1 reports 8000Mi of memory and 126841.9Mi of disk, which changes predictions for m.", o.Message)
 		p := predict(t, c, m, nil)
 		require.Equal(t, capacity.Measured, p.Disk)
 		requireAmount(t, "119703055367", p.Allocatable.StorageEphemeral())

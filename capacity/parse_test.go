@@ -242,3 +242,8 @@ func FuzzParseKubelet(f *testing.F) {
 		}
 	})
 }
+
+func TestParseKubeletNamesTheLine(t *testing.T) {
+	_, err := parse(header+"kubeReserved: cpu=1", nil, nil)
+	require.ErrorContains(t, err, "must be a map of strings (line 3: ")
+}

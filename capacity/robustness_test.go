@@ -102,7 +102,7 @@ func scribble(v reflect.Value) {
 		v.Clear()
 	case reflect.Bool:
 		if v.CanSet() {
-			v.SetBool(!v.Bool())
+			v.SetBool(true)
 		}
 	}
 }
