@@ -10,7 +10,7 @@ import (
 
 // awaitKubelet returns the step for a pod whose spec holds the target.
 func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
-	status := StatusOf(r.Pod)
+	status := lastingStatus(r.Pod)
 	f := &finding{status.Reason, status.Message}
 	m.Refused = nil
 	if status.State == Done {
@@ -41,6 +41,23 @@ func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
 		return r.recreate(f), nil
 	}
 	return r.recreate(found(ReasonTimedOut, "The resize has not finished within %s. %s", patience, f.message)), nil
+}
+
+// lastingStatus is StatusOf, but for one case that would be waited for without end. A kubelet does not look at
+// an infeasible resize again, so after another change to the spec, such as a toleration, the condition keeps
+// its old generation. It still holds if the kubelet has seen the spec and neither applies it nor says more.
+func lastingStatus(pod *corev1.Pod) Status {
+	status := StatusOf(pod)
+	if status.State == Done || !status.Since.IsZero() || stale(pod, pod.Status.ObservedGeneration) {
+		return status
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Status == corev1.ConditionTrue && stateOf(&c) == Infeasible {
+			status = newStatus(Infeasible, c.Message)
+			status.MaybeStale = true
+		}
+	}
+	return status
 }
 
 // patience returns how long a pod may stay in this status, and whether there is a limit.

@@ -396,6 +396,23 @@ func TestNextKeepsToThePolicy(t *testing.T) {
 			w.pass(time.Second)
 			w.expect("NeedsRecreate/Infeasible")
 		},
+		"and so does an Infeasible that outlasts another change to the spec": func(w *world) {
+			w.expect("Mark Resize")
+			w.kubelet(resize.Infeasible)
+			w.pod.Generation++
+			w.expect("Wait/Unobserved")
+			w.pod.Status.ObservedGeneration++
+			w.expect("Mark Wait/Infeasible")
+			w.pass(30 * time.Second)
+			w.expect("NeedsRecreate/Infeasible")
+
+			outlasting := w.pod.Status.Conditions
+			w.pod.Status.Conditions = append(w.pod.Status.Conditions, resizeCondition(resize.InProgress, w.pod.Generation))
+			w.expect("Wait/InProgress")
+			w.kubelet(resize.Done)
+			w.pod.Status.Conditions = outlasting
+			w.expect("StampDone")
+		},
 		"also before a shorter timeout": func(w *world) {
 			w.policy.DeferredTimeout, w.policy.ConditionGrace = time.Second, time.Minute
 			w.oldKubelet(resize.Deferred)

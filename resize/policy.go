@@ -41,8 +41,8 @@ type Policy struct {
 	// After that the pod needs recreating. Both run only once the pod's spec holds the target, and zero waits
 	// without end. The Vertical Pod Autoscaler uses 5 minutes and 1 hour.
 	DeferredTimeout, StuckTimeout time.Duration
-	// ConditionGrace is how long a condition without an observedGeneration (before 1.34) may still be about
-	// an earlier resize, and so leads to no recreating. The default is 30 seconds.
+	// ConditionGrace is how long a condition that does not name the pod's generation, as none does before
+	// 1.34, may be about an earlier resize, and so leads to no recreating. The default is 30 seconds.
 	ConditionGrace time.Duration
 }
 

@@ -33,7 +33,7 @@ func onlyCPUAndMemory(u *update) *finding {
 
 func nothingRemoved(u *update) *finding {
 	for _, d := range u.deltas {
-		// The server takes a limit of zero, but to a kubelet that is no limit, which it cannot go back to.
+		// The server takes a limit of zero, but the kubelet keeps the old limit and says nothing.
 		if d.next == nil || d.isLimit() && d.last != nil && d.next.IsZero() {
 			return found(ReasonResourceRemoved, "The %s would be removed, which a resize cannot do.", d)
 		}

@@ -233,7 +233,7 @@ func explain(a resize.Assessment, pod, stored, fresh *corev1.Pod) string {
 	case resize.ReasonResourceRemoved:
 		for key, amount := range next {
 			if key.limit && amount == 0 && last[key] != 0 {
-				return "a limit of zero removes the limit"
+				return "the kubelet would ignore a limit of zero"
 			}
 		}
 		if pod.Annotations[limitRanger] != "" || fresh.Annotations[limitRanger] != "" {

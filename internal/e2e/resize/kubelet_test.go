@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
 	"github.com/reconcilekit/reconcilekit/resize"
@@ -98,7 +100,14 @@ func plainScenarios(t *testing.T, pod *operator) {
 	})
 	t.Run("Infeasible needs recreating, and a revert heals it", func(t *testing.T) {
 		o := pod.in(t)
-		assert.Equal(t, resize.ReasonInfeasible, o.driveUntil(o.add(template(huge)), action(resize.NeedsRecreate)).Reason)
+		next := o.add(template(huge))
+		assert.Equal(t, resize.ReasonInfeasible, o.driveUntil(next, action(resize.NeedsRecreate)).Reason)
+
+		// The kubelet leaves the condition at its generation when the spec changes in another way.
+		deadline := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"activeDeadlineSeconds":86400}}`))
+		require.NoError(t, o.admin.Patch(t.Context(), o.pod, deadline))
+		o.policy.ConditionGrace = time.Second
+		assert.Equal(t, resize.ReasonInfeasible, o.driveUntil(next, action(resize.NeedsRecreate)).Reason)
 		o.finish("a", small, 0)
 	})
 	for _, last := range []resize.Action{resize.Mark, resize.Resize, resize.StampDone} {
