@@ -65,4 +65,6 @@ func TestMessageFitsAnEvent(t *testing.T) {
 		assert.InDelta(t, 1023, len(text), 1)
 		assert.True(t, utf8.ValidString(text))
 	}
+	const frame = len(`Claim "" could not be created: .`)
+	assert.Regexp(t, `x\.$`, ephemeral.Step{}.AfterCreate(errors.New(strings.Repeat("x", 1024-frame))).Message, "what just fits is not cut")
 }
