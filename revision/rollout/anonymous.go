@@ -190,13 +190,7 @@ func (p *pass) updateAnonymous() {
 		holdAll(c.candidates, ReasonOrder, whyScaleFirst) // there is no telling which members will be left
 		return
 	}
-	short := p.short(c)
-	for _, s := range p.plan.Steps {
-		if s.Action == Create && s.Revision == p.Update {
-			short--
-		}
-	}
-	rank := p.openRank()
+	short, rank := p.short(c), p.openRank()
 	for m := range p.anonymousOrder(c.candidates, func(m *member) place {
 		return place{rank: int64(m.Rank), class: classOf(m.MarkedForDeletion, !m.up)}
 	}) {

@@ -45,6 +45,7 @@ func quorum(members []rollout.Member, size int) func(rollout.Member, rollout.Act
 // traits are what can be said of a member in a test's row.
 var traits = map[string]func(*rollout.Member){
 	"unready":     func(m *rollout.Member) { m.Ready = false },
+	"ready":       func(m *rollout.Member) { m.Ready = true },
 	"fresh":       func(m *rollout.Member) { m.ReadySince = now.Add(-10 * time.Second) },
 	"timeless":    func(m *rollout.Member) { m.ReadySince = time.Time{} },
 	"broken":      func(m *rollout.Member) { m.Ready, m.Broken = false, true },

@@ -65,6 +65,14 @@ func TestPendingSteps(t *testing.T) {
 			want: "Delete 0 ScaleDown", pending: 1,
 		},
 		{
+			name: "nor does a partition lose a member to it", strategy: strategy{Mode: anonymous, Partition: 1, MaxUnavailable: amount("2")},
+			first: "A A", then: "A A,marked", want: "Delete 0 Outdated", pending: 1,
+		},
+		{
+			name: "ordered creation does not build on a member that may be gone", first: "A B", then: "A B",
+			edit: func(r *rollout.Request) { *r.Replicas = 3 }, want: "Pending", pending: 1,
+		},
+		{
 			name: "a pending creation counts against the surge", strategy: surgeOne, first: "A A", then: "A A",
 			edit: func(r *rollout.Request) { r.Update = "C" }, want: "Create new@C Surge", pending: 1,
 		},
