@@ -96,11 +96,13 @@ func TestAssessComparesWholeTemplates(t *testing.T) {
 		"keys that may be patched": {
 			from: template(small), to: template(large, label("team", "x"), annotation("example.com/a", "x")), policy: patchable, resized: large,
 		},
-		"only such keys":           {from: template(small), to: template(small, label("team", "x")), policy: patchable, resized: small},
-		"a key is not a prefix":    {from: template(small), to: template(small, label("teams", "x")), policy: patchable, recreate: resize.ReasonMetadataChanged},
-		"a label is no annotation": {from: template(small), to: template(small, annotation("team", "x")), policy: patchable, recreate: resize.ReasonMetadataChanged},
-		"turned off":               {from: template(small), to: template(large), policy: resize.Policy{Disabled: true}, recreate: resize.ReasonDisabled},
-		"turned off, and the same": {from: template(small), to: template(small), policy: resize.Policy{Disabled: true}},
+		"only such keys":                        {from: template(small), to: template(small, label("team", "x")), policy: patchable, resized: small},
+		"a key is not a prefix":                 {from: template(small), to: template(small, label("teams", "x")), policy: patchable, recreate: resize.ReasonMetadataChanged},
+		"a label is no annotation":              {from: template(small), to: template(small, annotation("team", "x")), policy: patchable, recreate: resize.ReasonMetadataChanged},
+		"turned off":                            {from: template(small), to: template(large), policy: resize.Policy{Disabled: true}, recreate: resize.ReasonDisabled},
+		"turned off, for a label too":           {from: template(small), to: template(small, label("team", "x")), policy: resize.Policy{Disabled: true, PatchLabels: []string{"team"}}, recreate: resize.ReasonDisabled},
+		"a pod that has finished, and the same": {from: template(small), to: template(small), pod: func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }},
+		"turned off, and the same":              {from: template(small), to: template(small), policy: resize.Policy{Disabled: true}},
 	})
 }
 
@@ -212,11 +214,16 @@ func TestAssessWithoutSidecars(t *testing.T) {
 func TestAssessPodLevelResources(t *testing.T) {
 	const whole = "cpu=2/4 memory=1Gi/1Gi"
 	runAssessments(t, map[string]assessment{
-		"untouched, on 1.35":     {version: "1.35", from: template(small, podLevel(whole)), to: template(large, podLevel(whole)), recreate: resize.ReasonPodLevelResources},
-		"untouched, on 1.36":     {version: "1.36", from: template(small, podLevel(whole)), to: template(large, podLevel(whole)), resized: large + "; " + whole},
-		"dropped by 1.33":        {version: "1.33", from: template(small, podLevel("cpu=/4")), to: template(large, podLevel("cpu=/4")), live: template(small), resized: large},
-		"empty":                  {from: template(small, podLevel("")), to: template(large, podLevel("")), resized: large + "; "},
-		"changed":                {version: "1.36", from: template("", podLevel("cpu=1/2")), to: template("", podLevel("cpu=2/3")), resized: "; cpu=2/3"},
+		"untouched, on 1.35": {version: "1.35", from: template(small, podLevel(whole)), to: template(large, podLevel(whole)), recreate: resize.ReasonPodLevelResources},
+		"untouched, on 1.36": {version: "1.36", from: template(small, podLevel(whole)), to: template(large, podLevel(whole)), resized: large + "; " + whole},
+		"dropped by 1.33":    {version: "1.33", from: template(small, podLevel("cpu=/4")), to: template(large, podLevel("cpu=/4")), live: template(small), resized: large},
+		"empty":              {from: template(small, podLevel("")), to: template(large, podLevel("")), resized: large + "; "},
+		"changed":            {version: "1.36", from: template("", podLevel("cpu=1/2")), to: template("", podLevel("cpu=2/3")), resized: "; cpu=2/3"},
+		"in whole bytes":     {version: "1.36", from: template("", podLevel("memory=1Mi/")), to: template("", podLevel("memory=0.1Gi/")), resized: "; memory=107374183/"},
+		"an init container may have a higher limit": {
+			version: "1.36", from: template("", initContainer("cpu=1/4"), podLevel("cpu=1/2")), to: template("", initContainer("cpu=1/4"), podLevel("cpu=1/3")),
+			resized: "cpu=1/4; ; cpu=1/3",
+		},
 		"added":                  {version: "1.36", from: template(small), to: template(small, podLevel(whole)), recreate: resize.ReasonPodLevelResources},
 		"removed":                {version: "1.36", from: template(small, podLevel(whole)), to: template(small), recreate: resize.ReasonResourceRemoved},
 		"they alone decide QoS":  {version: "1.36", from: template(small, podLevel(whole)), to: template(small, podLevel("cpu=4/4 memory=1Gi/1Gi")), recreate: resize.ReasonQOSChanged},
@@ -277,6 +284,9 @@ func TestAssessKnowsWhatAProcessSees(t *testing.T) {
 		"a heap":                       both(assessment{policy: heap, recreate: resize.ReasonRestartNeeded}, small, large),
 		"a heap, with a restart":       both(assessment{policy: heap, resized: large, restarts: []string{"app"}}, small, large, restartOn("memory")),
 		"a heap, when only cpu varies": both(assessment{policy: heap, resized: "cpu=2/ memory=1Gi/"}, "cpu=1/ memory=1Gi/", "cpu=2/ memory=1Gi/"),
+		"a heap in an init container": {
+			version: "1.36", from: template(small, initContainer(small)), to: template(small, initContainer(large)), policy: heap, resized: large + "; " + small,
+		},
 		"another container's limit": {
 			from: template(small, second(small), envOf("second", "limits.memory", "1Mi")), to: template(small, second(large), envOf("second", "limits.memory", "1Mi")),
 			recreate: resize.ReasonStaleEnv, stale: true,

@@ -176,6 +176,17 @@ func TestNext(t *testing.T) {
 			}
 			w.completes(large)
 		},
+		"so is a sidecar, which always restarts, but not an init container": func(w *world) {
+			w.with(template(small, initContainer(small), sidecar(small)), template(large, initContainer(small), sidecar(small)))
+			ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.pod.Spec.RestartPolicy, w.pod.Status.InitContainerStatuses[1].State = corev1.RestartPolicyNever, ended
+			w.expect("Wait/NotRunning")
+			w.kubelet(resize.Done)
+			w.pod.Spec.RestartPolicy, w.pod.Status.InitContainerStatuses[0].State = corev1.RestartPolicyAlways, ended
+			w.expect("StampDone")
+		},
 		"a container that has ended for good is not": func(w *world) {
 			w.pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 			w.expect("Mark Resize")
@@ -329,6 +340,13 @@ func TestNextFollowsTheTemplate(t *testing.T) {
 			w.expect("Mark Resize")
 			w.templates["c"], w.target = template("cpu=1/ memory=2Gi/", edits...), "c"
 			w.expect("NeedsRecreate/StaleEnv")
+		},
+		"another revision with the same resources soaks too": func(w *world) {
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.templates["c"], w.target = template(large), "c"
+			w.expect("Mark")
+			w.completes(large)
 		},
 		"a new image midway": func(w *world) {
 			w.expect("Mark Resize")
@@ -503,7 +521,9 @@ func TestNextAfterAnError(t *testing.T) {
 			w.expect("Mark")
 			w.fail(errNodeCapacity)
 			w.policy.NeverRecreate = true
-			w.is("Blocked/Infeasible", w.fail(errNodeCapacity))
+			blocked := w.fail(errNodeCapacity)
+			w.is("Blocked/Infeasible", blocked)
+			assert.Nil(w.t, blocked.Patch)
 			w.expect("Resize")
 			w.kubelet(resize.Done)
 			w.expect("StampDone")
@@ -514,6 +534,9 @@ func TestNextAfterAnError(t *testing.T) {
 			w.kubelet(resize.Done)
 			w.expect("StampDone")
 			w.is("Wait/Transient", w.fail(errNoSubresource))
+		},
+		"nor does a refusal for a pod without a marker": func(w *world) {
+			w.is("Wait/Transient", w.take(w.request().After(resize.Step{Action: resize.Resize}, nil, errQOS)))
 		},
 		"a resize that does not stick is not sent in a loop": func(w *world) {
 			w.expect("Mark")

@@ -58,7 +58,7 @@ func newUpdate(pod *corev1.Pod, from, to *corev1.PodTemplateSpec, p *Policy, m *
 	if u.obstacle = ended(pod); u.obstacle != nil {
 		return u, nil
 	}
-	if p.Disabled && (m == nil || len(u.deltas) > 0 || changed != nil) {
+	if p.Disabled && (m == nil || len(u.deltas) > 0) {
 		u.obstacle = disabled()
 		return u, nil
 	}

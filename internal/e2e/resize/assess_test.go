@@ -67,7 +67,7 @@ func compare(t *testing.T, c *cluster.Cluster, policy resize.Policy, pairs int) 
 	}
 	require.NoError(t, c.Client.Create(t.Context(), limitRange))
 	cluster.Await(t, "the LimitRange applies", func() bool {
-		pod, err := c.Clientset.CoreV1().Pods(limited).Create(t.Context(), podFrom(template(""), limited, "a"), metav1.CreateOptions{DryRun: dryRun})
+		pod, err := c.Clientset.CoreV1().Pods(limited).Create(t.Context(), podFrom(template(""), limited), metav1.CreateOptions{DryRun: dryRun})
 		return err == nil && len(pod.Spec.Containers[0].Resources.Limits) > 0
 	})
 
@@ -98,7 +98,7 @@ func compare(t *testing.T, c *cluster.Cluster, policy resize.Policy, pairs int) 
 func (x *comparison) comparePod(pods typedcorev1.PodInterface, g generator) {
 	inject := g.oneIn(4)
 	create := func(from *corev1.PodTemplateSpec, options metav1.CreateOptions) (*corev1.Pod, error) {
-		pod := podFrom(from, "", "a")
+		pod := podFrom(from, "")
 		if inject {
 			pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, container("injected", "cpu=100m/100m memory=0.1Gi/0.1Gi"))
 		}

@@ -112,7 +112,7 @@ func TestRefusals(t *testing.T) {
 		"replaced": func(t *testing.T, o *operator) {
 			o.driveUntil("b", action(resize.Mark))
 			o.deletePod()
-			successor := podFrom(o.templates["a"], o.pod.Namespace, "a")
+			successor := podFrom(o.templates["a"], o.pod.Namespace)
 			successor.Name = o.pod.Name
 			require.NoError(t, c.Client.Create(t.Context(), successor))
 			o.expect("b", resize.Wait, resize.ReasonConflict)

@@ -59,11 +59,11 @@ func template(size string, edits ...func(*corev1.PodSpec)) *corev1.PodTemplateSp
 
 func unscheduled(spec *corev1.PodSpec) { spec.SchedulerName = noScheduler }
 
-func podFrom(t *corev1.PodTemplateSpec, namespace, revision string) *corev1.Pod {
+func podFrom(t *corev1.PodTemplateSpec, namespace string) *corev1.Pod {
 	t = t.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
 	pod.Namespace, pod.GenerateName = namespace, "pod-"
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, revisionLabel, revision)
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, revisionLabel, "a")
 	return pod
 }
 
@@ -94,7 +94,7 @@ type operator struct {
 
 func newOperator(t *testing.T, c *cluster.Cluster, namespace string, a, b *corev1.PodTemplateSpec) *operator {
 	o := &operator{
-		t: t, admin: c.Client, writer: c.Client, pod: podFrom(a, namespace, "a"),
+		t: t, admin: c.Client, writer: c.Client, pod: podFrom(a, namespace),
 		templates: map[string]*corev1.PodTemplateSpec{"a": a, "b": b}, policy: policyFor(t, c),
 	}
 	require.NoError(t, c.Client.Create(t.Context(), o.pod))
