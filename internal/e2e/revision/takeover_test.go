@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
+	"github.com/reconcilekit/reconcilekit/resize"
 	"github.com/reconcilekit/reconcilekit/revision"
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
@@ -147,6 +148,7 @@ func (o *operator) takeOver(t *testing.T, set client.Object, mode rollout.Mode) 
 	coverage, err := revision.Cover(revision.Change{Current: from, Desired: to})
 	require.NoError(t, err)
 	require.Equal(t, []string{"spec.containers[name=db].resources.limits.cpu"}, coverage.Left)
+	require.True(t, resize.OnlyResourcesDiffer(&from.Spec, &to.Spec))
 
 	back := o.sync(t, bareTemplate())
 	require.Equal(t, []revision.Action{revision.Renumber}, actions(back))
