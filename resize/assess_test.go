@@ -136,6 +136,10 @@ func TestAssessMerges(t *testing.T) {
 	})
 }
 
+func initRestart(t *corev1.PodTemplateSpec) {
+	t.Spec.InitContainers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: "cpu", RestartPolicy: corev1.RestartContainer}}
+}
+
 func TestAssessAppliesTheServersRules(t *testing.T) {
 	claim := func(t *corev1.PodTemplateSpec) {
 		t.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}}
@@ -144,9 +148,6 @@ func TestAssessAppliesTheServersRules(t *testing.T) {
 		t.Spec.InitContainers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}}
 	}
 	podClaim := func(t *corev1.PodTemplateSpec) { t.Spec.Resources.Claims = []corev1.ResourceClaim{{Name: "gpu"}} }
-	initRestart := func(t *corev1.PodTemplateSpec) {
-		t.Spec.InitContainers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: "cpu", RestartPolicy: corev1.RestartContainer}}
-	}
 	grown := func(reason resize.Reason, pod func(*corev1.Pod)) assessment {
 		return assessment{from: template(small), to: template(large), pod: pod, recreate: reason}
 	}
@@ -223,6 +224,10 @@ func TestAssessPodLevelResources(t *testing.T) {
 		"an init container may have a higher limit": {
 			version: "1.36", from: template("", initContainer("cpu=1/4"), podLevel("cpu=1/2")), to: template("", initContainer("cpu=1/4"), podLevel("cpu=1/3")),
 			resized: "cpu=1/4; ; cpu=1/3",
+		},
+		"and is not restarted": {
+			version: "1.36", from: template("", initContainer(""), initRestart, podLevel("cpu=1/2")), to: template("", initContainer(""), initRestart, podLevel("cpu=1/3")),
+			resized: "; ; cpu=1/3",
 		},
 		"added":                  {version: "1.36", from: template(small), to: template(small, podLevel(whole)), recreate: resize.ReasonPodLevelResources},
 		"removed":                {version: "1.36", from: template(small, podLevel(whole)), to: template(small), recreate: resize.ReasonResourceRemoved},

@@ -348,6 +348,14 @@ func TestNextFollowsTheTemplate(t *testing.T) {
 			w.expect("Mark")
 			w.completes(large)
 		},
+		"a variable with the revision is right again after a revert": func(w *world) {
+			revision := envOfField("metadata.labels['" + revisionLabel + "']")
+			w.with(template(small, revision), template(large, revision))
+			w.policy.AllowStaleEnv = true
+			w.expect("Mark Resize")
+			w.target, w.policy.AllowStaleEnv = "a", false
+			w.expect("Mark Resize")
+		},
 		"a new image midway": func(w *world) {
 			w.expect("Mark Resize")
 			w.templates["c"], w.target = template(large, newImage), "c"

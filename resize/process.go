@@ -50,10 +50,9 @@ func (u *update) restarting() []string {
 }
 
 // survived returns the resources that c may have started with and would not be restarted from. Nothing
-// records them: they are the live ones, those before the marked resize, or the old template's if someone else
-// has resized the pod.
+// records them: they are the live ones, or the old template's if the pod has been resized since.
 func (u *update) survived(c *corev1.Container) []sizes {
-	return slices.DeleteFunc([]sizes{u.live, u.before, u.templated}, func(start sizes) bool {
+	return slices.DeleteFunc([]sizes{u.live, u.templated}, func(start sizes) bool {
 		return restarts(c, start, u.target)
 	})
 }
