@@ -4,12 +4,34 @@
 // each rewrite their receiver, and a copy by value shares its big decimal with the original.
 package quantity
 
-import "k8s.io/apimachinery/pkg/api/resource"
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
 
 // Cmp returns -1, 0 or 1 as a is less than, equal to or greater than b.
 func Cmp(a, b resource.Quantity) int {
-	// Cmp switches the representation of these copies, but never writes to a shared decimal.
+	// These methods switch the representation of the copies, but never write to a shared decimal.
+	if size := a.AsApproximateFloat64() - b.AsApproximateFloat64(); !math.IsInf(size, 0) && !math.IsNaN(size) {
+		return a.Cmp(b)
+	}
+	// Cmp would write out 1e999999999 digit by digit, so the number of digits decides where it can.
+	if a.Sign() != b.Sign() || a.Sign() == 0 {
+		return cmp.Compare(a.Sign(), b.Sign())
+	}
+	if order := cmp.Compare(digits(a), digits(b)); order != 0 {
+		return order * a.Sign()
+	}
 	return a.Cmp(b)
+}
+
+// digits returns how many digits q has before its decimal point.
+func digits(q resource.Quantity) int {
+	decimal := q.AsDec()
+	return len(strings.TrimPrefix(decimal.UnscaledBig().String(), "-")) - int(decimal.Scale())
 }
 
 // Equal reports whether a and b are the same amount, however they are spelled.

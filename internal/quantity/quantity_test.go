@@ -34,3 +34,25 @@ func TestArithmeticLeavesItsArgumentsAlone(t *testing.T) {
 		})
 	}
 }
+
+func TestHugeExponentsAreComparedAtOnce(t *testing.T) {
+	tests := []struct {
+		name, a, b string
+		want       int
+	}{
+		{"against a small one", "1e999999999", "1", 1},
+		{"both negative", "-1e999999999", "-1", -1},
+		{"of different signs", "-1e999999999", "1e999999999", -1},
+		{"against another huge one", "9e999999998", "1e999999999", -1},
+		{"in another spelling", "10e999999998", "1e999999999", 0},
+		{"a zero", "0e999999999", "0", 0},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			a, b := resource.MustParse(tt.a), resource.MustParse(tt.b)
+			assert.Equal(t, tt.want, quantity.Cmp(a, b))
+			assert.Equal(t, -tt.want, quantity.Cmp(b, a))
+			assert.Equal(t, tt.want == 0, quantity.EqualStored(a, b))
+		})
+	}
+}
