@@ -61,14 +61,8 @@ func newComparison(desired, live any, s settings) (*comparison, error) {
 }
 
 func (c *comparison) checkOptions() error {
-	if c.recordKey != "" || c.manager != "" {
-		_, desiredKind := typeMeta(c.desired.tree)
-		_, liveKind := typeMeta(c.live.tree)
-		bareMaps := !c.desired.object && !c.live.object && c.desired.goType == nil && c.live.goType == nil
-		// A map with metadata and no kind may be a pod template, where an annotation restarts pods.
-		if !c.typ.Resource || bareMaps && desiredKind == "" && liveKind == "" && !hasIdentity(c.live.tree) {
-			return invalid("live", "Track and Applied need a whole object, with its own kind and metadata; for a part use Previous")
-		}
+	if (c.recordKey != "" || c.manager != "") && (!c.typ.Resource || !c.desired.isWhole() && !c.live.isWhole()) {
+		return invalid("live", "Track and Applied need a whole object, with its own kind and metadata; for a part use Previous")
 	}
 	return c.checkRules(c.typ)
 }

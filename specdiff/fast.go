@@ -47,11 +47,10 @@ func (s *settings) treesSurelyMatch(desired, live schema.Object, isObject bool, 
 	if ownVersion, ownKind := typeMeta(desired); ownVersion != apiVersion || ownKind != kind {
 		return false
 	}
-	_, hasMetadata := live["metadata"].(schema.Object)
-	if !isObject && !hasMetadata && desired["metadata"] != nil {
-		return false
+	if isObject = isObject || hasKind(live); !isObject && (kind != "" || desired["metadata"] != nil || live["metadata"] != nil) {
+		return false // the walker works out whether it is an object
 	}
-	shape, err := s.shapeOf(schema.GoType(apiVersion, kind), isObject || hasMetadata, apiVersion)
+	shape, err := s.shapeOf(schema.GoType(apiVersion, kind), isObject, apiVersion)
 	if err != nil || s.checkRules(shape.root) != nil {
 		return false
 	}
@@ -63,7 +62,7 @@ func (s *settings) treesSurelyMatch(desired, live schema.Object, isObject bool, 
 		return true
 	}
 	digest, ok := digestOf(rootPlace(shape.root, s.rules), desired)
-	return ok && kind != "" && shape.root.Resource && record.Holds(schema.Text(annotationsOf(live)[s.recordKey]), digest)
+	return ok && shape.root.Resource && record.Holds(schema.Text(annotationsOf(live)[s.recordKey]), digest)
 }
 
 // digestOf takes the digest of a desired value's record the slow way.

@@ -77,8 +77,7 @@ func guard(patch []byte, live any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, kind := typeMeta(o.tree); o.goType != nil && !schema.Of(o.goType).Resource ||
-		o.goType == nil && !o.object && !hasIdentity(o.tree) && (kind == "" || schema.Lookup(o.tree, "metadata") == nil) {
+	if !o.isWhole() {
 		return patch, nil
 	}
 	version := metadataText(o.tree, "resourceVersion")

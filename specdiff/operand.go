@@ -19,7 +19,7 @@ type operand struct {
 	tree   any
 	goType reflect.Type // what it is or stands for; nil if it is unstructured
 	typed  bool         // it is a goType, and not an apply configuration for one
-	object bool         // it is an API object, whatever it holds
+	object bool         // it is an Unstructured, or has a kind
 }
 
 func isNil(value any) bool {
@@ -59,6 +59,7 @@ func readOperand(name string, value any, managedFields bool) (operand, error) {
 	if o.tree == nil {
 		return o, invalid(name, "is nil")
 	}
+	o.object = o.object || hasKind(o.tree)
 	if isUnstructured {
 		return o, nil
 	}
@@ -165,7 +166,7 @@ func (s *settings) commonShape(operands ...operand) (*shape, error) {
 			return nil, invalid(o.name, "is a %s, which cannot be compared with a %s", o.goType, goType)
 		}
 		_, hasMetadata := schema.Lookup(o.tree, "metadata").(schema.Object)
-		isObject = isObject || o.object || hasMetadata || schema.GoType(typeMeta(o.tree)) != nil
+		isObject = isObject || o.object || hasMetadata
 	}
 	if goType != nil && !schema.Of(goType).Resource {
 		return s.shapeOf(goType, false, "")
@@ -182,6 +183,20 @@ func (s *settings) commonShape(operands ...operand) (*shape, error) {
 		return nil, invalid("kind", "a %s %s cannot be compared with a %s", apiVersion, kind, goType)
 	}
 	return s.shapeOf(goType, isObject, apiVersion)
+}
+
+// hasKind reports whether a tree says that it is an API object. A reference to one has a name beside its kind.
+func hasKind(value any) bool {
+	apiVersion, kind := typeMeta(value)
+	return apiVersion != "" && kind != "" && (schema.Lookup(value, "name") == nil || schema.Lookup(value, "metadata") != nil)
+}
+
+// isWhole reports whether the operand surely is an API object. A map with metadata alone may be a pod template.
+func (o operand) isWhole() bool {
+	if o.goType != nil {
+		return schema.Of(o.goType).Resource
+	}
+	return o.object || hasIdentity(o.tree)
 }
 
 func typeMeta(value any) (apiVersion, kind string) {

@@ -26,7 +26,7 @@ func readPairs(t testing.TB) []pair {
 	var pairs []pair
 	for line := range bytes.Lines(shareddata.Read(t, "pairs.jsonl")) {
 		p := decode[pair](t, line)
-		p.Live["metadata"].(object)["resourceVersion"] = "7" // the data has "0", which guards no patch
+		p.Live["metadata"].(object)["resourceVersion"] = "7" // some were recorded from dry runs, and have none
 		pairs = append(pairs, p)
 	}
 	return pairs

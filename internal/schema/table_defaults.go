@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // What the server fills in, beyond upstream's +default markers. An unknown default is tolerated like any
 // addition, so a row matters only for an explicit zero, for exact comparison and for deriving a value anew.
@@ -101,6 +104,8 @@ var derivedDefaults = map[row]func(parent Object) any{
 	"core/v1.ReplicationControllerSpec selector": func(spec Object) any {
 		return Lookup(spec, "template", "metadata", "labels")
 	},
+	"core/v1.LimitRangeItem default":        func(item Object) any { return containerLimits(item, "max") },
+	"core/v1.LimitRangeItem defaultRequest": func(item Object) any { return containerLimits(item, "min", "max", "default") },
 	"batch/v1.Job spec.podReplacementPolicy": func(spec Object) any {
 		if spec["podFailurePolicy"] != nil {
 			return "Failed"
@@ -140,6 +145,17 @@ var allocated = []row{
 }
 
 const rbacGroup = "rbac.authorization.k8s.io"
+
+// containerLimits merges the named resource lists of a LimitRange's item for containers. Later ones win.
+func containerLimits(item Object, names ...string) any {
+	merged := Object{}
+	for _, name := range names {
+		if resources, ok := item[name].(Object); ok && item["type"] == "Container" {
+			maps.Copy(merged, resources)
+		}
+	}
+	return merged
+}
 
 func pullPolicy(image string) string {
 	name, _, hasDigest := strings.Cut(image, "@")

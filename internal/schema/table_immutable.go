@@ -26,9 +26,8 @@ var restrictions = []restriction{
 
 	{"core/v1.Pod spec", updatesPod},
 	{"core/v1.Service spec.clusterIP spec.clusterIPs spec.ipFamilies", keepsAddress},
-	{"core/v1.Service spec.type", func(u Update) bool {
-		return u.was("spec.clusterIP") != "None" || u.To != "NodePort" && u.To != "LoadBalancer"
-	}},
+	{"core/v1.Service spec.type spec.ports[*].nodePort spec.externalTrafficPolicy spec.healthCheckNodePort", notExposingHeadless},
+	{"core/v1.Service spec.loadBalancerSourceRanges spec.loadBalancerClass spec.loadBalancerIP spec.allocateLoadBalancerNodePorts", notExposingHeadless},
 	{"core/v1.Service spec.loadBalancerClass", func(u Update) bool {
 		return u.was("spec.type") != "LoadBalancer" || u.becomes("spec.type") != "LoadBalancer"
 	}},
@@ -110,6 +109,13 @@ func updatesPod(u Update) bool {
 		return u.From == nil && u.was("spec.schedulingGates") != nil
 	}
 	return false
+}
+
+// notExposingHeadless holds unless a headless Service is to get node ports, which needs an address.
+func notExposingHeadless(u Update) bool {
+	exposed := u.becomes("spec.type") == "NodePort" || u.becomes("spec.type") == "LoadBalancer"
+	wholePort := len(u.Path) <= 3 && u.under("spec.ports")
+	return u.was("spec.clusterIP") != "None" || !exposed || wholePort && Lookup(u.To, "nodePort") == nil
 }
 
 func keepsAddress(u Update) bool {

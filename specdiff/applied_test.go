@@ -1,0 +1,63 @@
+package specdiff_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+func TestApplied(t *testing.T) {
+	const (
+		ownership = "metadata.managedFields: update the record"
+		port      = `{"f:spec":{"f:ports":{"k:{\"port\":80,\"protocol\":\"TCP\"}":{".":{},"f:port":{},"f:targetPort":{}}}}}`
+		twoKeys   = `{"f:data":{"f:a":{},"f:b":{}}}`
+	)
+	tests := []struct {
+		name          string
+		in            frame
+		desired, live string
+		mine, theirs  string
+		only          form
+		want          string
+	}{
+		{name: "nothing to do", in: configMap, desired: "data: {a: x, b: x}", live: "data: {a: x, b: x, c: x}", mine: twoKeys, theirs: `{"f:data":{"f:c":{}}}`},
+		{name: "stripped managedFields", in: configMap, desired: "data: {a: x}", live: "data: {a: x}", want: ownership},
+		{name: "only an Update entry", in: configMap, desired: "data: {a: x, b: x}", live: "data: {a: x, b: x}", theirs: twoKeys, want: ownership},
+		{name: "a dropped key", in: configMap, desired: "data: {a: x}", live: "data: {a: x, b: x}", mine: twoKeys, want: `data.b: remove "x"`},
+		{name: "a dropped key that another owns too", in: configMap, desired: "data: {a: x}", live: "data: {a: x, b: x}", mine: twoKeys, theirs: twoKeys, want: ownership},
+		{name: "a key that is not ours yet", in: configMap, desired: "data: {a: x, b: x, c: x}", live: "data: {a: x, b: x, c: x}", mine: twoKeys, want: ownership},
+		{name: "a struct sends its zero target port", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 80}]", mine: port},
+		{name: "a map has dropped it", in: service, only: untyped, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 81}]", mine: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 81"},
+		{name: "a dropped item", in: service, live: "ports: [{port: 80, protocol: TCP}]", mine: port, want: `spec.ports[port=80,protocol=TCP]: remove {"port":80,"protocol":"TCP"}`},
+		{name: "an item that is not ours yet", in: service, desired: "ports: [{port: 80}]", live: "ports: [{port: 80}]", mine: `{"f:spec":{"f:ports":{}}}`, want: ownership},
+		{name: "a dropped finalizer", in: configMap, live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, want: `metadata.finalizers[=a]: remove "a"`},
+		{
+			name: "a field dropped inside an atomic list", in: podSpec, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a, effect: NoExecute}]",
+			mine: `{"f:spec":{"f:template":{"f:spec":{"f:tolerations":{}}}}}`, want: `spec.template.spec.tolerations[0].effect: remove "NoExecute"`,
+		},
+		{name: "a custom list's keys come from the entry", in: custom, only: untyped, desired: "users: [{name: a}]", live: "users: [{name: a, role: r}]", mine: `{"f:spec":{"f:users":{"k:{\"name\":\"a\"}":{".":{},"f:name":{},"f:role":{}}}}}`, want: ownership},
+	}
+	for _, tt := range tests {
+		for _, f := range []form{typed, untyped} {
+			if tt.only != "" && tt.only != f {
+				continue
+			}
+			t.Run(tt.name+"/"+string(f), func(t *testing.T) {
+				live := tt.in.stored(t, tt.live)
+				var entries []any
+				for operation, fields := range map[string]string{"Apply": tt.mine, "Update": tt.theirs} {
+					if fields != "" {
+						entries = append(entries, object{"manager": "me", "operation": operation, "apiVersion": live["apiVersion"], "fieldsV1": decode[object](t, []byte(fields))})
+					}
+				}
+				live["metadata"].(object)["managedFields"] = entries
+				diff, err := specdiff.Compare(f.of(t, tt.in.parse(t, tt.desired)), f.of(t, live), specdiff.Applied("me"))
+				require.NoError(t, err)
+				assert.Equal(t, tt.want, diff.String())
+			})
+		}
+	}
+}
