@@ -33,7 +33,7 @@ func (s *settings) surelyMatches(desired, live any) bool {
 	if err != nil || s.checkRules(shape.root) != nil {
 		return false
 	}
-	scan := typedScan{ignorer: ignorer{s.rules}, tracking: s.recordKey != ""}
+	scan := typedScan{s.newScan()}
 	digest, ok := scan.value(shape.plan(), d, l, ignores)
 	if !ok || !scan.tracking {
 		return ok
@@ -54,19 +54,14 @@ func (s *settings) treesSurelyMatch(desired, live schema.Object, isObject bool, 
 	if err != nil || s.checkRules(shape.root) != nil {
 		return false
 	}
-	scan := treeScan{ignorer: ignorer{s.rules}}
-	if !scan.object(shape.root, desired, live, usual.within(shape.root), ignores) {
-		return false
-	}
-	if s.recordKey == "" {
-		return true
-	}
-	digest, ok := digestOf(rootPlace(shape.root, s.rules), desired)
-	return ok && shape.root.Resource && record.Holds(schema.Text(annotationsOf(live)[s.recordKey]), digest)
+	scan := treeScan{scan: s.newScan()}
+	digest, ok := scan.object(shape.root, desired, live, usual.within(shape.root), ignores, nil)
+	return ok && (!scan.tracking || shape.root.Resource && record.Holds(schema.Text(annotationsOf(live)[s.recordKey]), digest))
 }
 
-// digestOf takes the digest of a desired value's record the slow way.
-func digestOf(at place, desired any) (uint64, bool) {
+// membersDigest takes, the slow way, the digest of a list whose items are recorded by their content.
+func membersDigest(t *schema.Type, tolerance tolerance, desired any) (uint64, bool) {
+	at := place{field: schema.Member, typ: t, tolerance: tolerance}
 	value, err := tree.From(desired, false)
 	if err == nil {
 		value, err = tree.Wish(at.typ, value, false)
@@ -97,31 +92,44 @@ func (s *settings) ignores() (root cursor, ok bool) {
 	return root, true
 }
 
-type ignorer struct{ rules []rule }
+// scan is what the fast paths share. Beside its answer each of their methods returns the digest of the record
+// that the desired value would have, so that Track costs no second pass.
+type scan struct {
+	rules    []rule
+	tracking bool
+}
+
+func (s *settings) newScan() scan { return scan{rules: s.rules, tracking: s.recordKey != ""} }
 
 // field moves a cursor to a field or map key.
-func (g ignorer) field(c cursor, name string) (next cursor, ignored bool) {
-	next, ignored, _ = g.advance(c, func(step *fieldpath.Step) (bool, bool) {
-		return step.Kind == fieldpath.Named && step.Name == name, true
-	})
+func (s *scan) field(c cursor, name string) (next cursor, ignored bool) {
+	if c.rules != 0 {
+		next, ignored, _ = s.advance(c, func(step *fieldpath.Step) (bool, bool) {
+			return step.Kind == fieldpath.Named && step.Name == name, true
+		})
+	}
 	return next, ignored
 }
 
 // item moves a cursor to the list item whose only key has that value. For other ways to pick items it gives up.
-func (g ignorer) item(c cursor, keys []string, value string) (next cursor, ignored, ok bool) {
-	return g.advance(c, func(step *fieldpath.Step) (bool, bool) {
+func (s *scan) item(c cursor, keys []string, value string, closed bool) (next cursor, ignored, ok bool) {
+	if c.rules == 0 {
+		return c, false, true
+	}
+	next, ignored, ok = s.advance(c, func(step *fieldpath.Step) (bool, bool) {
 		plain := len(keys) == 1 && len(step.Keys) == 1 && step.Keys[0].Name == keys[0] && step.Index == 0
 		return plain && step.Keys[0].Value == value, plain
 	})
+	return next, ignored, ok && (!ignored || !closed) && (!s.tracking || keys != nil)
 }
 
-func (g ignorer) advance(c cursor, leadsThere func(*fieldpath.Step) (leads, known bool)) (next cursor, ignored, ok bool) {
+func (s *scan) advance(c cursor, leadsThere func(*fieldpath.Step) (leads, known bool)) (next cursor, ignored, ok bool) {
 	next.depth = c.depth + 1
-	for i := range min(len(g.rules), 64) {
+	for i := range min(len(s.rules), 64) {
 		if c.rules&(1<<i) == 0 {
 			continue
 		}
-		path := g.rules[i].path
+		path := s.rules[i].path
 		leads, known := true, true
 		if path[c.depth].Kind != fieldpath.Wildcard {
 			leads, known = leadsThere(&path[c.depth])

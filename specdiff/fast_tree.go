@@ -4,32 +4,35 @@ import (
 	"math"
 	"slices"
 
+	"github.com/reconcilekit/reconcilekit/internal/record"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/internal/tree"
 )
 
 // treeScan is the fast path for two unstructured objects. It gives up on any Go type that JSON does not decode to.
 type treeScan struct {
-	ignorer
+	scan
 	depth, values int
 }
 
-func (s *treeScan) value(t *schema.Type, desired, live any, tolerance tolerance, c cursor) bool {
+// value compares a desired value that is set. Keys are those of the list that it is an item of.
+func (s *treeScan) value(t *schema.Type, desired, live any, tolerance tolerance, c cursor, keys []string) (digest uint64, ok bool) {
 	switch d := desired.(type) {
 	case string:
 		if t.Kind == schema.String || t.Kind == schema.Any {
-			l, ok := live.(string)
-			return ok && d == l
+			return 0, live == d
 		}
 	case schema.Object:
-		l, ok := live.(schema.Object)
-		return ok && t.Kind <= schema.Map && s.object(t, d, l, tolerance.within(t), c)
+		if l, ok := live.(schema.Object); ok && t.Kind <= schema.Map {
+			return s.object(t, d, l, tolerance.within(t), c, keys)
+		}
 	case []any:
-		l, ok := live.([]any)
-		return ok && (t.Kind == schema.List || t.Kind == schema.Any) && s.list(t.For(desired), d, l, tolerance, c)
+		if l, ok := live.([]any); ok && (t.Kind == schema.List || t.Kind == schema.Any) {
+			return s.list(t.For(desired), d, l, tolerance, c)
+		}
 	}
 	d, l := plainScalar(desired), plainScalar(live)
-	return d != nil && l != nil && t.Check(d) == nil && t.Equal(d, l)
+	return 0, d != nil && l != nil && t.Check(d) == nil && t.Equal(d, l)
 }
 
 // plainScalar returns a value as a tree has it, or nil if it is not a plain scalar.
@@ -53,44 +56,51 @@ func (s *treeScan) enter(values int) bool {
 	return s.depth < tree.MaxDepth && s.values < tree.MaxValues/2
 }
 
-func (s *treeScan) object(t *schema.Type, desired, live schema.Object, tolerance tolerance, c cursor) bool {
+func (s *treeScan) object(t *schema.Type, desired, live schema.Object, tolerance tolerance, c cursor, keys []string) (digest uint64, ok bool) {
 	if !s.enter(len(desired)) || t.Resource && t.Rewrite != nil && live["stringData"] != nil {
-		return false
+		return 0, false
 	}
 	found := 0
 	for name, d := range desired {
 		f, childType := t.Child(name)
-		next, ignored := cursor{}, false
-		if c.rules != 0 {
-			next, ignored = s.field(c, name)
-		}
+		next, ignored := s.field(c, name)
 		if d == nil || f.Skipped || ignored {
 			continue
 		}
 		l := live[name]
-		switch {
-		case l != nil && !f.Rewritten && s.value(childType, d, l, tolerance, next):
+		below, same := s.value(childType, d, l, tolerance, next, nil)
+		if same && !f.Rewritten {
 			found++
-			if f.ZeroIsSet && d == "" && holdsRival(f, live) {
-				return false
-			}
-		case !meansAbsence(f, childType, d), l != nil && !f.Filled(), f.ZeroIsSet && holdsRival(f, live):
-			return false
+		} else if !meansAbsence(f, childType, d) || l != nil && !f.Filled() {
+			return 0, false
+		}
+		if f.ZeroIsSet && d == "" && holdsRival(f, live) {
+			return 0, false
+		}
+		if s.tracking && (below != 0 || isRecordedAlone(f, childType, name, d)) && !isImplied(f, name, keys) {
+			digest += record.Entry(record.Hash(name), below)
 		}
 	}
 	s.depth--
-	return found == len(live) || !tolerance.exact() && (t.Kind != schema.Map || !tolerance.closes(t))
+	return digest, found == len(live) || !tolerance.exact() && (t.Kind != schema.Map || !tolerance.closes(t))
 }
 
 // meansAbsence reports whether a desired value is a zero that matches a live object without the field.
 func meansAbsence(f *schema.Field, t *schema.Type, desired any) bool {
-	value := desired
-	if object, isObject := desired.(schema.Object); isObject && (t.Kind == schema.Any || len(object) > 0) {
+	if _, isObject := desired.(schema.Object); isObject && t.Kind == schema.Any {
 		return false
-	} else if schema.IsScalar(desired) {
-		value = plainScalar(desired)
 	}
-	return !f.Optional && value != nil && t.IsZero(value) && (f.Filled() || t.Check(value) == nil)
+	if schema.IsScalar(desired) {
+		desired = plainScalar(desired)
+	}
+	return !f.Optional && desired != nil && t.IsZero(desired) && (f.Filled() || t.Check(desired) == nil)
+}
+
+func isRecordedAlone(f *schema.Field, t *schema.Type, name string, desired any) bool {
+	if schema.IsScalar(desired) {
+		desired = plainScalar(desired)
+	}
+	return place{name: name, field: f, typ: t}.recordsLeaf(desired)
 }
 
 func holdsRival(f *schema.Field, live schema.Object) bool {
@@ -98,36 +108,41 @@ func holdsRival(f *schema.Field, live schema.Object) bool {
 }
 
 // list looks for the desired items in their order.
-func (s *treeScan) list(t *schema.Type, desired, live []any, tolerance tolerance, c cursor) bool {
+func (s *treeScan) list(t *schema.Type, desired, live []any, tolerance tolerance, c cursor) (digest uint64, ok bool) {
 	closed := tolerance.closes(t)
 	if !s.enter(len(desired)) || closed && len(desired) != len(live) {
-		return false
+		return 0, false
 	}
-	j := 0
+	rest := live
 	for _, d := range desired {
-		next := cursor{}
-		if c.rules != 0 {
-			var key string
-			var ignored, ok bool
-			if len(t.Keys) == 1 {
-				key = keyValue(t.Elem, d, t.Keys[0])
-			}
-			if next, ignored, ok = s.item(c, t.Keys, key); !ok || ignored && closed {
-				return false
-			} else if ignored {
-				continue
-			}
+		var key string
+		if t.Keys != nil && (s.tracking || c.rules != 0) {
+			key = keyOf(t.Elem, d, t.Keys)
 		}
-		for j < len(live) && !sameItem(t, d, live[j]) {
-			j++
+		next, ignored, ok := s.item(c, t.Keys, key, closed)
+		if !ok {
+			return 0, false
+		} else if ignored {
+			continue
 		}
-		if j == len(live) || !s.value(t.Elem, d, live[j], tolerance, next) {
-			return false
+		j := slices.IndexFunc(rest, func(l any) bool { return sameItem(t, d, l) })
+		if j < 0 {
+			return 0, false
 		}
-		j++
+		below, ok := s.value(t.Elem, d, rest[j], tolerance, next, t.Keys)
+		if !ok {
+			return 0, false
+		}
+		rest = rest[j+1:]
+		if s.tracking && t.Keys != nil {
+			digest += record.Entry(record.Hash(key), below)
+		}
 	}
 	s.depth--
-	return true
+	if s.tracking && t.Keys == nil && (!closed || !allScalars(desired)) {
+		return membersDigest(t, tolerance, desired)
+	}
+	return digest, true
 }
 
 // sameItem reports whether a live item may be the desired one: by its keys, or in a list of strings by itself.
@@ -137,18 +152,15 @@ func sameItem(list *schema.Type, desired, live any) bool {
 	}
 	d, _ := desired.(schema.Object)
 	l, _ := live.(schema.Object)
-	for _, key := range list.Keys {
-		if text, isString := d[key].(string); isString && l[key] == text {
-			continue
-		}
-		a, b := plainScalar(d[key]), plainScalar(l[key])
+	return !slices.ContainsFunc(list.Keys, func(key string) bool {
+		wanted, actual := plainScalar(d[key]), plainScalar(l[key])
 		if d[key] == nil {
 			f, _ := list.Elem.Child(key)
-			a = f.Default
+			wanted = plainScalar(f.Default)
+			if l[key] == nil {
+				actual = wanted
+			}
 		}
-		if a == nil || !schema.IsScalar(a) || a != b {
-			return false
-		}
-	}
-	return true
+		return wanted == nil || wanted != actual
+	})
 }

@@ -3,6 +3,7 @@ package specdiff
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,12 +16,8 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
 
-// typedScan is the fast path for two values of one Go type. Beside its answer each method returns the digest
-// of the record that the desired value would have, so that Track costs no second pass.
-type typedScan struct {
-	ignorer
-	tracking bool
-}
+// typedScan is the fast path for two values of one Go type.
+type typedScan struct{ scan }
 
 // value compares a desired value that is set.
 func (s *typedScan) value(p *plan, desired, live reflect.Value, c cursor) (digest uint64, ok bool) {
@@ -40,10 +37,11 @@ func (s *typedScan) value(p *plan, desired, live reflect.Value, c cursor) (diges
 	case opBytes:
 		return 0, bytes.Equal(desired.Bytes(), live.Bytes())
 	case opPointer:
-		if desired.IsNil() || live.IsNil() {
+		desired, live = desired.Elem(), live.Elem()
+		if !desired.IsValid() || !live.IsValid() {
 			return 0, false
 		}
-		return s.value(p.elem, desired.Elem(), live.Elem(), c)
+		return s.value(p.elem, desired, live, c)
 	case opStruct:
 		return s.structure(p, desired, live, c)
 	case opList:
@@ -67,8 +65,12 @@ func as[T any](v reflect.Value) T {
 
 // structure is where the time goes: most fields are unset, and are passed over with one look at desired.
 func (s *typedScan) structure(p *plan, desired, live reflect.Value, c cursor) (digest uint64, ok bool) {
-	for i := range p.fields {
-		f := &p.fields[i]
+	fields := p.fields
+	if p.lacksRare != nil && desired.CanAddr() && p.lacksRare(desired) {
+		fields = p.commonFields
+	}
+	for i := range fields {
+		f := &fields[i]
 		d := desired.Field(f.index)
 		var unset bool
 		switch f.op {
@@ -103,15 +105,18 @@ func (s *typedScan) structure(p *plan, desired, live reflect.Value, c cursor) (d
 			continue
 		}
 		var below uint64
-		if f.op == opString {
+		switch f.op { // the commonest are spared a call
+		case opString:
 			ok = d.String() == l.String()
-		} else {
+		case opStruct:
+			below, ok = s.structure(f.plan, d, l, next)
+		default:
 			below, ok = s.value(f.plan, d, l, next)
 		}
 		switch {
 		case !ok:
 			return 0, false
-		case !s.tracking || f.isKey:
+		case !s.tracking:
 		case f.inline:
 			digest += below
 		case below != 0 || f.op < opStruct || f.op == opList && f.plan.keys == nil:
@@ -181,8 +186,13 @@ func (s *typedScan) mapping(p *plan, desired, live reflect.Value, c cursor) (dig
 	return digest, true
 }
 
+var stringsType = reflect.TypeFor[[]string]()
+
 // list looks for the desired items in their order.
 func (s *typedScan) list(p *plan, desired, live reflect.Value, c cursor) (digest uint64, ok bool) {
+	if p.elem.op == opString && p.closed && c.rules == 0 && desired.Type() == stringsType {
+		return 0, slices.Equal(as[[]string](desired), as[[]string](live))
+	}
 	n, j := live.Len(), 0
 	if p.closed && desired.Len() != n {
 		return 0, false
@@ -197,17 +207,14 @@ func (s *typedScan) list(p *plan, desired, live reflect.Value, c cursor) (digest
 				continue
 			}
 		}
-		for j < n && !p.sameItem(d, live.Index(j)) {
-			j++
-		}
-		if j == n {
+		var l reflect.Value
+		if l, j = p.find(d, live, j); j > n {
 			return 0, false
 		}
-		below, ok := s.value(p.elem, d, live.Index(j), next)
+		below, ok := s.value(p.elem, d, l, next)
 		if !ok {
 			return 0, false
 		}
-		j++
 		if s.tracking && p.keys != nil {
 			name, ok := p.keyHash(d)
 			if !ok {
@@ -217,24 +224,27 @@ func (s *typedScan) list(p *plan, desired, live reflect.Value, c cursor) (digest
 		}
 	}
 	if s.tracking && p.keys == nil && (!p.closed || p.typ.Elem.Kind < schema.String) {
-		return s.memberDigest(p, desired)
+		return membersDigest(p.typ, p.tolerance, desired.Interface())
 	}
 	return digest, true
 }
 
 func (s *typedScan) typedItem(p *plan, item reflect.Value, c cursor) (next cursor, ignored, ok bool) {
-	var keys []string
-	var value string
 	if len(p.keys) == 1 && p.keys[0].isString {
-		keys, value = p.typ.Keys, p.keys[0].text(item)
+		return s.item(c, p.typ.Keys, p.keys[0].text(item), p.closed)
 	}
-	next, ignored, ok = s.item(c, keys, value)
-	return next, ignored, ok && !(ignored && p.closed) && !(s.tracking && p.keys == nil)
+	return s.item(c, p.typ.Keys[:0], "", p.closed) // keyed or not, but by nothing that a rule can be held against
 }
 
-// memberDigest returns the digest of a list whose items are recorded by their content.
-func (s *typedScan) memberDigest(p *plan, list reflect.Value) (uint64, bool) {
-	return digestOf(place{field: schema.Member, typ: p.typ, tolerance: p.tolerance}, list.Interface())
+// find returns the first live item from position j on that may be the desired one, and the position after it.
+// Where there is none, that is past the end.
+func (p *plan) find(desired, live reflect.Value, j int) (reflect.Value, int) {
+	for n := live.Len(); j < n; j++ {
+		if item := live.Index(j); p.sameItem(desired, item) {
+			return item, j + 1
+		}
+	}
+	return reflect.Value{}, j + 1
 }
 
 // sameItem reports whether a live item may be the desired one: by its keys, or in a list of strings by itself.

@@ -15,28 +15,40 @@ func recordOf(at place, name string, desired any) *record.Node {
 		return nil
 	}
 	var children []*record.Node
-	leaf := false
 	switch d := desired.(type) {
 	case schema.Object:
 		children = fieldRecords(at, d, nil)
 	case []any:
 		children = itemRecords(at, d)
-		leaf = len(d) > 0 && at.listKeys() == nil
-	default:
-		leaf = at.field.KeepsZero || !at.typ.IsZero(desired)
 	}
-	if len(children) == 0 && !leaf && !at.presenceCounts(desired) {
+	if len(children) == 0 && !at.recordsLeaf(desired) {
 		return nil
 	}
 	return record.New(name, children)
 }
 
-// fieldRecords leaves out those of an item's keys that its name implies.
+// recordsLeaf reports whether a desired value is recorded even with nothing recorded below it.
+func (p place) recordsLeaf(desired any) bool {
+	switch d := desired.(type) {
+	case schema.Object:
+		return p.presenceCounts(d)
+	case []any:
+		return p.field.Optional || len(d) > 0 && p.listKeys() == nil
+	}
+	return p.field.Optional || p.field.KeepsZero || !p.typ.IsZero(desired)
+}
+
+// isImplied reports whether a field is one of its item's keys, which the item's name in the record stands for.
+// One with a default is recorded all the same, since it may be left out.
+func isImplied(f *schema.Field, name string, keys []string) bool {
+	return f.Default == nil && slices.Contains(keys, name)
+}
+
 func fieldRecords(at place, desired schema.Object, keys []string) []*record.Node {
 	var children []*record.Node
 	for name, value := range desired {
 		child := at.child(name)
-		if slices.Contains(keys, name) && child.field.Default == nil {
+		if isImplied(child.field, name, keys) {
 			continue
 		}
 		if node := recordOf(child, name, value); node != nil {

@@ -40,6 +40,9 @@ type plan struct {
 	elem      *plan
 	fields    []fieldPlan
 	keys      []keyPlan
+
+	lacksRare    func(reflect.Value) bool
+	commonFields []fieldPlan // all that need a look where lacksRare holds
 }
 
 type fieldPlan struct {
@@ -47,7 +50,6 @@ type fieldPlan struct {
 	op     op   // as in plan, but at hand
 	strict bool // where desired is zero, live has to be too
 	inline bool
-	isKey  bool // it is not recorded, since the item's name implies it
 	plan   *plan
 	name   string
 	hash   uint64
@@ -154,6 +156,7 @@ func (c compiler) compileFields(p *plan, goType reflect.Type, fields []*schema.F
 		field.op = field.plan.op
 		p.fields = append(p.fields, field)
 	}
+	p.setRareFieldsApart(goType)
 }
 
 // compileKeys reports whether the list's keys, if it has any, are plain strings and integers of its items.
@@ -168,7 +171,10 @@ func (p *plan) compileKeys(itemType reflect.Type) bool {
 		if i < 0 || p.elem.fields[i].op != opString && (p.elem.fields[i].op != opInt || f.Default != nil) {
 			return false
 		}
-		p.elem.fields[i].isKey = f.Default == nil
+		if f.Default == nil { // pairing has compared it, and the item's name in the record implies it
+			p.elem.fields = slices.Delete(p.elem.fields, i, i+1)
+			p.elem.setRareFieldsApart(itemType)
+		}
 		p.keys = append(p.keys, keyPlan{f.Index[0], itemType.Field(f.Index[0]).Type.Kind() == reflect.String, fallback})
 	}
 	return true
