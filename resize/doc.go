@@ -2,7 +2,8 @@
 //
 // Kubernetes resizes a running pod through the pods/resize subresource, and leaves the rest to the operator:
 // telling which template changes qualify, following the kubelet, relabelling the pod, and falling back to a new
-// one. [Next] is that whole protocol, one write or wait at a time. Its parts can be used alone:
+// one. [Next] is that whole protocol, one write or wait at a time, and [Run] loops over it. Its parts can be
+// used alone:
 //
 //   - [OnlyResourcesDiffer]: do two pod specs differ in nothing else?
 //   - [Assess]: can this pod take this template in place, and with which body?

@@ -101,17 +101,18 @@ func ExampleClassify() {
 //
 //	pods.Patch(ctx, pod.Name, step.PatchType, step.Patch, metav1.PatchOptions{}, step.Subresource)
 func advance(r resize.Request) (*corev1.Pod, resize.Step, error) {
-	for {
-		step, err := resize.Next(r)
-		if err != nil || step.Patch == nil {
-			return r.Pod, step, err
+	pod := r.Pod
+	last, err := resize.Run(r, func(step resize.Step) (*corev1.Pod, error) {
+		stored, err := patchPod(pod, step)
+		if err == nil {
+			pod = stored
 		}
-		stored, err := patchPod(r.Pod, step)
-		r = r.After(step, stored, err)
-	}
+		return stored, err
+	})
+	return pod, last, err
 }
 
-func Example() {
+func ExampleRun() {
 	pod, step, err := advance(resize.Request{
 		Pod: databasePod("1Gi"), From: database("1Gi"), To: database("2Gi"), Revision: "b", Now: time.Now(),
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 // Next returns the one step that brings r.Pod closer to r.To. Send its patch, if it has one, and ask again
-// with [Request.After], until a step has none. That takes a few rounds at most.
+// with [Request.After], until a step has none. [Run] is that loop.
 //
 // All progress is kept in an annotation on the pod, so an operator may stop after any write, and the template
 // may change or be reverted at any time. For that to work, call Next for every pod, also for one whose label
@@ -89,7 +89,7 @@ func (r *Request) advance(u *update, m *marker.Marker) (Step, error) {
 		return found(ReasonRewritten, "The server accepted the resize but stored other resources. "+
 			"A mutating webhook may have changed them: ask for values that it keeps.").step(Blocked), nil
 	}
-	step.Action = Resize
+	step.Action, step.EventType = Resize, eventType(Resize, step.Reason)
 	return step.withPatch(r.Pod, podPatch{Spec: patch})
 }
 

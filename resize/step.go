@@ -1,8 +1,10 @@
 package resize
 
 import (
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -32,6 +34,9 @@ type Step struct {
 	Action  Action
 	Reason  Reason
 	Message string
+	// EventType is the type of the Event that the step deserves, or "" if it is routine. A step with a patch
+	// deserves it once that has been accepted. One without comes back on every pass, so report it when it changes.
+	EventType string
 
 	// Patch is to be sent whenever it is not nil, whatever the Action. It carries the pod's UID and
 	// resourceVersion, so a step worked out from a stale pod fails and changes nothing.
@@ -55,8 +60,24 @@ const (
 	whileBlocked  = time.Minute
 )
 
+// troubles are the reasons that make a wait or a new pod worth a warning.
+var troubles = []Reason{
+	ReasonDeferred, ReasonErrored, ReasonInfeasible, ReasonTimedOut, ReasonUnsupported, ReasonIneligible, ReasonUnknownRevision,
+	ReasonTransient,
+}
+
+func eventType(action Action, reason Reason) string {
+	switch {
+	case action == Blocked, (action == Wait || action == NeedsRecreate) && slices.Contains(troubles, reason):
+		return corev1.EventTypeWarning
+	case action == Resize, action == Finish, action == NeedsRecreate:
+		return corev1.EventTypeNormal
+	}
+	return ""
+}
+
 func (f *finding) step(action Action) Step {
-	s := Step{Action: action, Reason: f.reason, Message: f.message}
+	s := Step{Action: action, Reason: f.reason, Message: f.message, EventType: eventType(action, f.reason)}
 	if action == Blocked {
 		s.RequeueAfter = whileBlocked
 	}

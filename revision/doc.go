@@ -7,6 +7,7 @@
 //
 //   - [Sync] says which revision is the target, which is current, and what to create, adopt, renumber or delete.
 //   - [PodTemplate] and [Decode] give back a member's own template, to compare it with the target.
+//   - [Result.NewPod] makes a pod from a revision, and [Result.PodTemplates] decodes all that pods use.
 //   - [Cover] says whether the patches that in-place updaters offer make the whole change.
 //
 // # What counts as the same

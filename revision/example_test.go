@@ -114,6 +114,22 @@ func ExamplePodTemplate() {
 	// postgres:17 is outdated: false
 }
 
+func ExampleResult_NewPod() {
+	result, _ := revision.Sync(revision.History{
+		Owner:     &metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "6b1f"},
+		OwnerKind: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"},
+		Labels:    map[string]string{"app": "db"},
+		Template:  render("postgres:17"),
+	})
+	pod, err := result.NewPod("db-0", result.Update)
+	if err != nil {
+		panic(err)
+	}
+	id := pod.Labels[appsv1.ControllerRevisionHashLabelKey]
+	fmt.Println(pod.Namespace, pod.Name, pod.OwnerReferences[0].Kind, result.PodTemplates()[id].Spec.Containers[0].Image)
+	// Output: prod db-0 Database postgres:17
+}
+
 type MachineSpec struct {
 	Version string `json:"version"`
 	Image   string `json:"image"`

@@ -83,6 +83,7 @@ type Result struct {
 	Unreadable []string
 
 	aliases map[string]string
+	stamp   podStamp
 }
 
 // Resolve returns the ID to plan with for a member that is labelled id: [Result.Update] if the two revisions mean

@@ -124,7 +124,7 @@ func (p *pass) decide() (Result, *field.Error) {
 			return Result{}, err
 		}
 	}
-	r := Result{Update: p.update.id}
+	r := Result{Update: p.update.id, stamp: stampOf(p.History)}
 	p.resolveMembers(&r)
 	p.chooseCurrent(&r)
 

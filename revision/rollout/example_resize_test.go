@@ -72,14 +72,12 @@ func reconcile(r rollout.Request, pods []*corev1.Pod, templates map[string]*core
 
 // drive sends a pod's writes until it has to wait.
 func drive(r resize.Request) error {
-	for {
-		step, err := resize.Next(r)
-		if err != nil || step.Patch == nil {
-			return err
-		}
-		stored, err := patchPod(r.Pod, step)
-		r = r.After(step, stored, err)
-	}
+	pod := r.Pod
+	_, err := resize.Run(r, func(step resize.Step) (_ *corev1.Pod, err error) {
+		pod, err = patchPod(pod, step)
+		return pod, err
+	})
+	return err
 }
 
 // patchPod stands in for the API server.
