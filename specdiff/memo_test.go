@@ -1,6 +1,7 @@
 package specdiff_test
 
 import (
+	"errors"
 	"sync"
 	"testing"
 
@@ -98,12 +99,10 @@ func TestSharedValuesAreSafeForConcurrentUse(t *testing.T) {
 	for range 8 {
 		group.Go(func() {
 			for range 20 {
-				_, err := memo.Remember(desired, live, opts...)
-				assert.NoError(t, err)
-				_, err = specdiff.Patch(desired, live, opts...)
-				assert.NoError(t, err)
-				_, err = specdiff.Matches(widget, widget, crd)
-				assert.NoError(t, err)
+				_, rememberErr := memo.Remember(desired, live, opts...)
+				_, patchErr := specdiff.Patch(desired, live, opts...)
+				_, matchErr := specdiff.Matches(widget, widget, crd)
+				assert.NoError(t, errors.Join(rememberErr, patchErr, matchErr))
 				memo.Forget(types.UID("1"))
 			}
 		})

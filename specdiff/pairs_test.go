@@ -84,55 +84,83 @@ func TestEveryEditAndRemovalInRealObjectsIsSeen(t *testing.T) {
 			t.Parallel()
 			var edits, removals, recordOnly int
 			for _, p := range pairs {
-				desired, live := f.of(t, p.Desired), withoutManagedFields(f.of(t, p.Live))
-				tracked := live.DeepCopyObject().(apiObject)
-				adopt(t, desired, tracked, "me")
-				// A variation counts if the Go type can hold it, and it is not a zero coming or going.
-				original := encode(t, typed.of(t, p.Desired))
-				vary := func(v variation.Variation) apiObject {
-					varied := typed.of(t, v.Object)
-					switch {
-					case varied == nil || bytes.Equal(encode(t, varied), original):
-						return nil
-					case f == typed:
-						return varied
-					}
-					return &unstructured.Unstructured{Object: v.Object}
-				}
-				for v := range variation.Edits(p.Desired) {
-					if edited := vary(v); edited != nil {
-						edits++
-						targets := map[apiObject]options{live: nil, tracked: {specdiff.Track("me")}}
-						if f == typed && v.Value == false && len(encode(t, edited)) < len(original) {
-							delete(targets, live) // a flag that a struct leaves out is a removal
-						}
-						for against, opts := range targets {
-							diff, err := specdiff.Compare(edited, against, opts...)
-							require.NoError(t, err)
-							assert.True(t, len(diff) > 0 && diff[0].Kind != specdiff.RecordOnly, "%s: an edit of %s", p.Source, v.Path)
-						}
-					}
-				}
-				for v := range variation.Removals(p.Desired) {
-					if reduced := vary(v); reduced != nil {
-						removals++
-						merged := tracked.DeepCopyObject().(apiObject)
-						diff, err := specdiff.MergeInto(reduced, merged, specdiff.Track("me"))
-						require.NoError(t, err)
-						require.NotEmpty(t, diff, "%s: the removal of %s", p.Source, v.Path)
-						if diff[0].Kind == specdiff.RecordOnly {
-							recordOnly++
-							assert.True(t, isKeptOrDefault(v.Path), "%s: the removal of %s changes only the record", p.Source, v.Path)
-						}
-						again, err := specdiff.Compare(reduced, merged, specdiff.Track("me"))
-						require.NoError(t, err)
-						assert.Empty(t, again)
-					}
-				}
+				v := newVaried(t, p, f)
+				edits += v.checkEdits(t)
+				seen, quiet := v.checkRemovals(t)
+				removals, recordOnly = removals+seen, recordOnly+quiet
 			}
 			t.Logf("%d edits, and %d removals of which %d change only the record", edits, removals, recordOnly)
 		})
 	}
+}
+
+// varied is a pair whose desired side is about to be varied.
+type varied struct {
+	pair
+	form          form
+	original      []byte // desired, as its Go type writes it
+	live, tracked apiObject
+}
+
+func newVaried(t *testing.T, p pair, f form) varied {
+	v := varied{pair: p, form: f, original: encode(t, typed.of(t, p.Desired)), live: withoutManagedFields(f.of(t, p.Live))}
+	v.tracked = v.live.DeepCopyObject().(apiObject)
+	adopt(t, f.of(t, p.Desired), v.tracked, "me")
+	return v
+}
+
+// desired returns a variation, or nil if the Go type cannot hold it or it is only a zero coming or going.
+func (v varied) desired(t *testing.T, content object) apiObject {
+	result := typed.of(t, content)
+	switch {
+	case result == nil || bytes.Equal(encode(t, result), v.original):
+		return nil
+	case v.form == typed:
+		return result
+	}
+	return &unstructured.Unstructured{Object: content}
+}
+
+func (v varied) checkEdits(t *testing.T) (count int) {
+	for edit := range variation.Edits(v.Desired) {
+		desired := v.desired(t, edit.Object)
+		if desired == nil {
+			continue
+		}
+		count++
+		targets := map[apiObject]options{v.live: nil, v.tracked: {specdiff.Track("me")}}
+		if v.form == typed && edit.Value == false && len(encode(t, desired)) < len(v.original) {
+			delete(targets, v.live) // a flag that a struct leaves out is a removal
+		}
+		for live, opts := range targets {
+			diff, err := specdiff.Compare(desired, live, opts...)
+			require.NoError(t, err)
+			assert.True(t, len(diff) > 0 && diff[0].Kind != specdiff.RecordOnly, "%s: an edit of %s", v.Source, edit.Path)
+		}
+	}
+	return count
+}
+
+func (v varied) checkRemovals(t *testing.T) (count, recordOnly int) {
+	for removal := range variation.Removals(v.Desired) {
+		desired := v.desired(t, removal.Object)
+		if desired == nil {
+			continue
+		}
+		count++
+		merged := v.tracked.DeepCopyObject().(apiObject)
+		diff, err := specdiff.MergeInto(desired, merged, specdiff.Track("me"))
+		require.NoError(t, err)
+		require.NotEmpty(t, diff, "%s: the removal of %s", v.Source, removal.Path)
+		if diff[0].Kind == specdiff.RecordOnly {
+			recordOnly++
+			assert.True(t, isKeptOrDefault(removal.Path), "%s: the removal of %s changes only the record", v.Source, removal.Path)
+		}
+		again, err := specdiff.Compare(desired, merged, specdiff.Track("me"))
+		require.NoError(t, err)
+		assert.Empty(t, again)
+	}
+	return count, recordOnly
 }
 
 // isKeptOrDefault knows the removals in the data after which the object stays as it is: replicas, and a

@@ -79,5 +79,6 @@ type (
 
 func TestRecursiveTypesEnd(t *testing.T) {
 	assert.Equal(t, String, Of(reflect.TypeFor[trees]()).Elem.Field("Name").Type.Kind)
+	assert.NotNil(t, Of(reflect.TypeOf(treeNode{treeNode: nil})).Field("children"))
 	assert.Equal(t, Any, Of(reflect.TypeFor[selfPointer]()).Kind)
 }

@@ -110,20 +110,20 @@ func (c *converter) typed(v reflect.Value, depth int) (any, *Error) {
 	if err := c.enter(depth); err != nil {
 		return nil, err
 	}
-	switch t := schema.Of(v.Type()); {
-	case t.Kind == schema.Struct:
+	switch t := schema.Of(v.Type()); t.Kind {
+	case schema.Struct:
 		return c.structure(t, v, depth)
-	case t.Kind == schema.Map:
+	case schema.Map:
 		return c.mapping(v, depth)
-	case t.Kind == schema.List:
+	case schema.List:
 		return c.list(v, depth)
-	case t.Kind == schema.Bytes:
+	case schema.Bytes:
 		return base64.StdEncoding.EncodeToString(v.Bytes()), nil
-	case t.Kind == schema.String:
+	case schema.String:
 		return v.String(), nil
-	case t.Kind == schema.Bool:
+	case schema.Bool:
 		return v.Bool(), nil
-	case t.Kind == schema.Number:
+	case schema.Number:
 		return number(v)
 	}
 	return c.marshalled(v, depth)
