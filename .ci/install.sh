@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Gets the library as users do, from modules outside the checkout, and checks what comes with it.
+set -euo pipefail
+cd "$(dirname "$(realpath "$0")")/.."
+
+MODULE=$(go list -m)
+WORK=$(mktemp -d)
+trap 'rm -rf "$WORK"' EXIT
+fail() { echo "install: $*" >&2 && exit 1; }
+
+# A repository of its own, so that uncommitted work is checked too.
+mkdir "$WORK/clone"
+tar --exclude ./.git -cf - . | tar -xf - -C "$WORK/clone"
+git -C "$WORK/clone" init -q -b main
+git -C "$WORK/clone" add -A
+git -C "$WORK/clone" -c user.name=ci -c user.email=ci@example.com commit -qm snapshot
+COMMIT=$(git -C "$WORK/clone" rev-parse --short=12 HEAD)
+
+VERSION=v0.0.0-20260101000000-$COMMIT
+PROXY=$WORK/proxy/$MODULE/@v
+mkdir -p "$PROXY"
+cp go.mod "$PROXY/$VERSION.mod"
+echo "{\"Version\":\"$VERSION\"}" >"$PROXY/$VERSION.info"
+git -C "$WORK/clone" archive --format zip --prefix "$MODULE@$VERSION/" -o "$PROXY/$VERSION.zip" HEAD . ':!internal/e2e' ':!examples/operator'
+
+from_git() {
+  GOPRIVATE=$MODULE GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$WORK/clone.insteadOf" GIT_CONFIG_VALUE_0="https://$MODULE" \
+    go get "$MODULE@$COMMIT"
+}
+
+from_zip() { GONOSUMDB=$MODULE GOPROXY="file://$WORK/proxy,$(go env GOPROXY)" go get "$MODULE@$VERSION"; }
+
+new_module() {
+  mkdir "$WORK/$1"
+  cd "$WORK/$1"
+  go mod init "example.com/$1" 2>/dev/null
+}
+
+for source in from_git from_zip; do
+  new_module "$source"
+  find "$WORK/clone/examples/tour" -name '*.go' ! -name '*_test.go' -exec cp {} . \;
+  "$source"
+  GONOSUMDB=$MODULE go mod tidy
+  go run . | grep 'Matches: true' >/dev/null || fail "the tour does not run $source"
+  go list -m all >modules
+  if grep -E 'client-go|controller-runtime' modules; then fail "a client comes with the library"; fi
+done
+
+k8s_versions() { go list -m all | grep -E '^(sigs\.)?k8s\.io/'; }
+
+for runtime in v0.23.3 v0.25.3; do
+  new_module "operator-$runtime"
+  printf 'package main\n\nimport _ "sigs.k8s.io/controller-runtime"\n\nfunc main() {}\n' >main.go
+  go get "sigs.k8s.io/controller-runtime@$runtime"
+  k8s_versions >before
+  from_zip
+  k8s_versions | diff before - || fail "the library changes the k8s.io versions of an operator on controller-runtime $runtime"
+done
