@@ -33,6 +33,11 @@ func TestApplied(t *testing.T) {
 		{name: "a map has dropped it", in: service, only: untyped, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 81}]", mine: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 81"},
 		{name: "a dropped item", in: service, live: "ports: [{port: 80, protocol: TCP}]", mine: port, want: `spec.ports[port=80,protocol=TCP]: remove {"port":80,"protocol":"TCP"}`},
 		{name: "an item that is not ours yet", in: service, desired: "ports: [{port: 80}]", live: "ports: [{port: 80}]", mine: `{"f:spec":{"f:ports":{}}}`, want: ownership},
+		{
+			name: "an apply replaces even a shared list", in: kind("v1", "ServiceAccount"), desired: "imagePullSecrets: [{name: a}]", live: "imagePullSecrets: [{name: a}, {name: b}]",
+			mine: `{"f:imagePullSecrets":{}}`, want: `imagePullSecrets[1]: remove {"name":"b"}`,
+		},
+		{name: "and stores its own order", in: configMap, desired: "metadata: {finalizers: [b, a]}", live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{},"v:\"b\"":{}}}}`, want: `metadata.finalizers: reorder ["a","b"] -> ["b","a"]`},
 		{name: "a dropped finalizer", in: configMap, live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, want: `metadata.finalizers[=a]: remove "a"`},
 		{
 			name: "a field dropped inside an atomic list", in: podSpec, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a, effect: NoExecute}]",

@@ -1,7 +1,6 @@
 package specdiff
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -32,15 +31,15 @@ type outcome struct {
 func newComparison(desired, live any, s settings) (*comparison, error) {
 	c := &comparison{settings: s}
 	var err error
-	if c.desired, err = readOperand("desired", desired, false); err != nil {
+	if c.desired, err = readOperand("desired", desired, tree.Reading{}); err != nil {
 		return nil, err
 	}
-	if c.live, err = readOperand("live", live, s.manager != ""); err != nil {
+	if c.live, err = readOperand("live", live, tree.Reading{Live: true, ManagedFields: s.manager != ""}); err != nil {
 		return nil, err
 	}
 	operands := []operand{c.live, c.desired}
 	if s.previous != nil {
-		previous, err := readOperand("previous", s.previous, false)
+		previous, err := readOperand("previous", s.previous, tree.Reading{})
 		if err != nil {
 			return nil, err
 		}
@@ -54,6 +53,7 @@ func newComparison(desired, live any, s settings) (*comparison, error) {
 	if err := c.checkOptions(); err != nil {
 		return nil, err
 	}
+	c.rules = withStoredPaths(c.rules, c.typ, c.desired.tree)
 	if c.wish, err = c.wishOf(c.desired, c.live.typed); err == nil && s.previous != nil {
 		c.previousWish, err = c.wishOf(operands[2], false)
 	}
@@ -77,7 +77,7 @@ func metadataText(object any, name string) string {
 }
 
 func (c *comparison) wishOf(o operand, strict bool) (any, error) {
-	wish, err := tree.Wish(c.typ, o.tree, strict)
+	wish, err := tree.Wish(c.typ, o.tree, tree.Wishing{Strict: strict, Builtin: c.typ.Name != ""})
 	if err != nil {
 		return nil, treeError(o.name, err)
 	}
@@ -87,10 +87,16 @@ func (c *comparison) wishOf(o operand, strict bool) (any, error) {
 	return wish, nil
 }
 
+func (c *comparison) root(rules []rule) place {
+	root := rootPlace(c.typ, rules)
+	root.secret = c.typ.Name == schema.Secret || schema.Lookup(c.desired.tree, "kind") == "Secret" || schema.Lookup(c.live.tree, "kind") == "Secret"
+	return root
+}
+
 // history returns the root place with what was set before, the records if they are tracked, and whether
 // managedFields would change.
 func (c *comparison) history() (root place, records *tracking, ownershipChanges bool) {
-	root = rootPlace(c.typ, c.rules)
+	root = c.root(c.rules)
 	if c.manager != "" {
 		root, same := readManagedFields(root, c.manager, c.desired, c.live.tree)
 		return root, nil, !same
@@ -113,7 +119,7 @@ func (c *comparison) run() (outcome, error) {
 	root, records, ownershipChanges := c.history()
 	var putOff []finding // removals that have to stay in the record
 	holds := func(f finding) bool {
-		if records != nil && records.blind && f.kind == Removed && f.at.mine != nil {
+		if records != nil && records.blind && f.byHistory {
 			putOff = append(putOff, f)
 			return true
 		}
@@ -145,26 +151,18 @@ func (c *comparison) run() (outcome, error) {
 	if records == nil {
 		return result, nil
 	}
-	for _, f := range putOff {
-		records.keep(root.mine, f.path)
-	}
+	records.keep(root.mine, putOff)
 	return c.withRecord(result, records)
 }
 
 func (c *comparison) walk(root place, holds func(finding) bool) (outcome, error) {
-	w := walker{holds: holds, creating: c.creating, resource: c.typ.Resource}
+	w := walker{holds: holds, creating: c.creating, resource: c.typ.Resource, builtin: c.typ.Name != "", hasHistory: root.mine != nil}
 	if c.creating {
 		mine, theirs := root.mine, root.theirs
-		root = rootPlace(c.typ, slices.DeleteFunc(slices.Clone(c.rules), func(r rule) bool { return r.effect == ignoring }))
+		root = c.root(slices.DeleteFunc(slices.Clone(c.rules), func(r rule) bool { return r.effect == ignoring }))
 		root.mine, root.theirs = mine, theirs
 	}
-	live := c.live.tree
-	if object, ok := live.(schema.Object); ok && c.typ.Resource && c.typ.Rewrite != nil {
-		object = maps.Clone(object) // a Secret that has not been sent yet may still have stringData
-		c.typ.Rewrite(object)
-		live = object
-	}
-	merged, _ := w.value(root, c.wish, live)
+	merged, _ := w.value(root, c.wish, c.live.tree)
 	if c.creating {
 		merged = c.fillIdentity(&w, merged)
 	}

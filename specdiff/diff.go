@@ -20,7 +20,7 @@ import (
 //	spec.ports[port=53,protocol=UDP]     by several
 //	env[name=A#2]                        the second item with that key
 //	metadata.finalizers[=a.io/b]         an item that is a plain value
-//	spec.tolerations[0]                  a list item, by its position in desired
+//	spec.tolerations[0]                  a list item, by its position in desired, or in live if desired lacks it
 //	spec.containers[*].resources         every item, field or key
 type Path string
 

@@ -24,6 +24,9 @@ func TestSecretValuesAppearNowhere(t *testing.T) {
 		{"data", secret, "data: {k: " + encoded + "}", "data: {k: eA==}"},
 		{"stringData", secret, "stringData: {k: hunter2}", ""},
 		{"a last-applied copy", secret, "", "metadata: {annotations: {last-applied: hunter2}}"},
+		{"a misspelled field", secret, "stringdata: {k: hunter2}", ""},
+		{"a Secret without its version", frame{yaml: "{kind: Secret, @}"}, "stringData: {k: hunter2}", ""},
+		{"a last-applied copy on any kind", configMap, "", "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}}"},
 		{"a Secret inside a custom resource", custom, "items: [{kind: Secret, stringData: {k: hunter2}}]", ""},
 		{"a change inside that", custom, "item: {kind: Secret, data: {k: " + encoded + "}}", "item: {kind: Secret, data: {k: eA==}}"},
 	}

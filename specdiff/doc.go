@@ -22,6 +22,7 @@
 //   - Atomic lists, such as args and tolerations, must have the same members. If a webhook adds to one, name it
 //     in [AllowAdditions].
 //   - A custom resource's own lists are atomic and ordered unless [ListKeys] or [Schema] says otherwise.
+//   - Name and namespace are not compared. Another controller's object is refused only if desired names its own.
 //   - Some changes can never be written, such as a Deployment's selector. They are flagged Immutable, and
 //     [SkipImmutable] lets the others through. Whether to recreate the object is for you to decide.
 //

@@ -62,9 +62,9 @@ func (s *settings) treesSurelyMatch(desired, live schema.Object, isObject bool, 
 // membersDigest takes, the slow way, the digest of a list whose items are recorded by their content.
 func membersDigest(t *schema.Type, tolerance tolerance, desired any) (uint64, bool) {
 	at := place{field: schema.Member, typ: t, tolerance: tolerance}
-	value, err := tree.From(desired, false)
+	value, err := tree.From(desired, tree.Reading{})
 	if err == nil {
-		value, err = tree.Wish(at.typ, value, false)
+		value, err = tree.Wish(at.typ, value, tree.Wishing{})
 	}
 	if err != nil {
 		return 0, false

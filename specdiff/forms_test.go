@@ -79,6 +79,7 @@ func TestGoValues(t *testing.T) {
 		{name: "a zero without omitempty is set", desired: db(spec{}), live: db(spec{Paused: true}), want: "spec.paused: true -> false"},
 		{name: "a zero with omitempty is not", desired: db(spec{}), live: db(spec{Debug: true})},
 		{name: "an embedded template has the built-in rules", desired: db(spec{Template: template("a")}), live: db(spec{Template: template("proxy", "a")})},
+		{name: "but is not rewritten by the server", desired: db(spec{Template: &corev1.PodTemplateSpec{Spec: corev1.PodSpec{DeprecatedServiceAccount: "a"}}}), live: db(spec{Template: template()}), want: `spec.template.spec.serviceAccount: add "a"`},
 		{name: "an own list of env vars pairs by name", desired: db(spec{Env: []corev1.EnvVar{{Name: "A"}, {Name: "B"}}}), live: db(spec{Env: []corev1.EnvVar{{Name: "B"}, {Name: "A"}}})},
 		{name: "but is atomic", desired: db(spec{Env: []corev1.EnvVar{{Name: "A"}}}), live: db(spec{Env: []corev1.EnvVar{{Name: "A"}, {Name: "B"}}}), want: `spec.env[name=B]: remove {"name":"B","value":""}`},
 		{name: "so is any own list", desired: db(spec{Users: []user{{Name: "a"}}}), live: db(spec{Users: []user{{Name: "b"}, {Name: "a"}}}), want: `spec.users[0]: remove {"name":"b"}`},

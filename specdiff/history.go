@@ -200,7 +200,7 @@ func (h *listHistory) recall(at place, j int) (place, bool) {
 		if h.belongsToOthers(j) {
 			at.theirs = h.at.theirs
 		}
-		return at, h.takeDropped(at, h.live.values[j]) != nil
+		return at, !h.closed && h.takeDropped(at, h.live.values[j]) != nil
 	}
 	key := h.live.keys[j]
 	wasOurs := h.dropped[key] > 0

@@ -103,7 +103,11 @@ func (m *Memo) Remember(desired, written any, opts ...Option) (Diff, error) {
 	}
 	a := &answer{desired: hashOf(c.wish), content: contentHash(c.live.tree), generation: generationOf(c.live.tree), rewritten: map[Path]hash{}}
 	for i, f := range result.findings {
-		a.rewritten[result.diff[i].Path] = hashOf(f.live)
+		if c.skipImmutable && result.diff[i].Immutable {
+			a.content = hash{} // it was never sent, and is to be reported again
+		} else {
+			a.rewritten[result.diff[i].Path] = hashOf(f.live)
+		}
 	}
 	m.cache().Add(uid, a)
 	return result.diff, nil

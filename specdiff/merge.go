@@ -73,7 +73,7 @@ func Patch(desired, live any, opts ...Option) ([]byte, error) {
 
 // guard adds to a merge patch the resourceVersion of live, if that is a whole object.
 func guard(patch []byte, live any) ([]byte, error) {
-	o, err := readOperand("live", live, false)
+	o, err := readOperand("live", live, tree.Reading{Live: true})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconcilekit/reconcilekit/specdiff"
@@ -32,6 +33,20 @@ func TestCreating(t *testing.T) {
 		_, err := specdiff.MergeInto(&corev1.ConfigMap{Data: map[string]string{"k": "v"}}, live, specdiff.Ignore("data"))
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"k": "v"}, live.Data)
+	})
+	t.Run("a typed custom resource gets its required zeros", func(t *testing.T) {
+		type gateway struct {
+			metav1.ObjectMeta `json:"metadata,omitempty"`
+			Hosts             []string `json:"hosts"`
+			Enabled           bool     `json:"enabled"`
+		}
+		typedLive, live := &gateway{}, &unstructured.Unstructured{}
+		for _, blank := range []metav1.Object{typedLive, live} {
+			_, err := specdiff.MergeInto(&gateway{Hosts: []string{}}, blank)
+			require.NoError(t, err)
+		}
+		assert.NotNil(t, typedLive.Hosts)
+		assert.Equal(t, object{"hosts": []any{}, "enabled": false}, live.Object)
 	})
 	t.Run("a custom resource gets its kind and its zeros", func(t *testing.T) {
 		desired, live := kind("a.io/v1", "Widget").parse(t, "metadata: {name: a}, spec: {enabled: false, items: []}"), &unstructured.Unstructured{}
@@ -163,6 +178,8 @@ func TestImmutable(t *testing.T) {
 		{"a load balancer's class", service, "loadBalancerClass: a", "type: LoadBalancer", true},
 		{"a new load balancer's class", service, "type: LoadBalancer, loadBalancerClass: a", "", false},
 		{"a health check port", service, "healthCheckNodePort: 2", "healthCheckNodePort: 1", true},
+		{"a second family on a single stack", service, "ipFamilies: [IPv6]", "ipFamilies: [IPv4], ipFamilyPolicy: SingleStack", true},
+		{"a finalizer on what is being deleted", configMap, "metadata: {finalizers: [a]}", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", true},
 		{"a node's range", kind("v1", "Node").spec(), "podCIDR: b", "podCIDR: a", true},
 	}
 	for _, tt := range tests {
@@ -198,6 +215,20 @@ func TestSkipImmutable(t *testing.T) {
 	require.NoError(t, err)
 	assert.Nil(t, patch)
 
+	t.Run("a mount waits with its claim template", func(t *testing.T) {
+		live := statefulSet.stored(t, "template: {spec: {containers: [{name: a, image: old}]}}")
+		_, err := specdiff.MergeInto(statefulSet.parse(t, "volumeClaimTemplates: [{metadata: {name: d}}], template: {spec: {containers: [{name: a, image: new, volumeMounts: [{name: d, mountPath: /d}]}]}}"), live, specdiff.SkipImmutable())
+		require.NoError(t, err)
+		assert.Equal(t, statefulSet.stored(t, "template: {spec: {containers: [{name: a, image: new}]}}"), live)
+	})
+	t.Run("a Memo does not hide what was skipped", func(t *testing.T) {
+		var memo specdiff.Memo
+		_, err := memo.Remember(desired, live, opts...)
+		require.NoError(t, err)
+		remembered, err := specdiff.Compare(desired, live, append(opts, specdiff.Remembering(&memo))...)
+		require.NoError(t, err)
+		assert.Equal(t, again, remembered)
+	})
 	t.Run("a removal inside an item stays in the record", func(t *testing.T) {
 		live := typed.of(t, pod.stored(t, "containers: [{name: a, ports: [{containerPort: 1}]}]"))
 		adopt(t, live, live, "me")

@@ -42,7 +42,7 @@ func contentOf(value any) (content schema.Object, isObject, ok bool) {
 	return nil, false, false
 }
 
-func readOperand(name string, value any, managedFields bool) (operand, error) {
+func readOperand(name string, value any, reading tree.Reading) (operand, error) {
 	o := operand{name: name}
 	// A nil map is an empty one.
 	if isNil(value) && reflect.ValueOf(value).Kind() != reflect.Map {
@@ -53,7 +53,7 @@ func readOperand(name string, value any, managedFields bool) (operand, error) {
 		value, o.object = content, isObject
 	}
 	var err *tree.Error
-	if o.tree, err = tree.From(value, managedFields); err != nil {
+	if o.tree, err = tree.From(value, reading); err != nil {
 		return o, treeError(name, err)
 	}
 	if o.tree == nil {

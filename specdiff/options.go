@@ -63,7 +63,7 @@ func atPaths(r rule, paths ...string) *settings {
 }
 
 // Ignore leaves the paths to others: they are not compared, written or removed. They are still set where an
-// object, or the list item that holds them, is first created, so Ignore("spec.replicas") means "set at first,
+// object, or the list item or optional struct that holds them, is first created, so Ignore("spec.replicas") means "set at first,
 // then leave alone". See [Path] for the syntax.
 func Ignore(paths ...string) Option { return atPaths(rule{effect: ignoring}, paths...) }
 
@@ -96,7 +96,8 @@ func ListKeys(path string, keys ...string) Option {
 }
 
 // Equate decides with equal whether the values at path match, where desired sets one and live has one. Both
-// are decoded from JSON into a T. If they do not match, [MergeInto] writes desired's value whole.
+// are decoded from JSON into a T. If they do not match, [MergeInto] writes desired's value whole, with any
+// ignored paths below it.
 func Equate[T any](path string, equal func(desired, live T) bool) Option {
 	if equal == nil {
 		return &settings{err: invalid(string(equating), "path %.200q needs a function", path)}
@@ -131,7 +132,8 @@ func Schema(document []byte) Option {
 // desired is a change, and is removed: list items and structs whole, maps key by key.
 //
 // Never removed are ignored paths, paths in another owner's record, and spec.replicas. An object whose record
-// is missing or damaged gets a new one and loses nothing. A record past 64 KiB is an error.
+// is missing or damaged gets a new one and loses nothing. While another owner's record cannot be read, removals
+// wait. A record past 64 KiB is an error.
 //
 // The owner is any name that stays the same from one release of the operator to the next.
 func Track(owner string) Option {
@@ -219,6 +221,29 @@ func (s *settings) checkRules(t *schema.Type) error {
 		}
 	}
 	return nil
+}
+
+// withStoredPaths adds, for each rule about a Secret's stringData, the same rule about where that is stored.
+func withStoredPaths(rules []rule, t *schema.Type, desired any) []rule {
+	if t.Name != schema.Secret {
+		return rules
+	}
+	all := slices.Clone(rules)
+	for _, r := range rules {
+		if len(r.path) == 0 || r.path[0].Name != "stringData" {
+			continue
+		}
+		if len(r.path) > 1 && r.path[1].Kind == fieldpath.Named || r.effect != ignoring {
+			r.path = append(fieldpath.Path{fieldpath.Field("data")}, r.path[1:]...)
+			all = append(all, r)
+			continue
+		}
+		plain, _ := schema.Lookup(desired, "stringData").(schema.Object)
+		for key := range plain {
+			all = append(all, rule{effect: ignoring, path: fieldpath.Path{fieldpath.Field("data"), fieldpath.Field(key)}})
+		}
+	}
+	return all
 }
 
 func itemWith(keys []string) fieldpath.Step {

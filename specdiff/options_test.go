@@ -33,6 +33,18 @@ func TestPathOptions(t *testing.T) {
 			name: "a field in a member that changes", in: custom, opts: ignore("spec.pools[*].size"), desired: "pools: [{image: b, size: 1}]", live: "pools: [{image: a, size: 9}]",
 			want: []string{`pools[0].image: "a" -> "b"`}, merged: "pools: [{image: b, size: 9}]",
 		},
+		{
+			name: "and stays with its member", in: custom, opts: ignore("spec.pools[*].size"), desired: "pools: [{id: b, image: v2}]", live: "pools: [{id: a, size: 7}, {id: b, size: 9}]",
+			want: []string{`pools[0].image: add "v2"`, `pools[0]: remove {"id":"a","size":7}`}, merged: "pools: [{id: b, image: v2, size: 9}]",
+		},
+		{name: "a foreign member's position spares ours", in: podSpec, opts: ignore("spec.template.spec.tolerations[0]"), desired: "tolerations: [{key: mine}]", live: "tolerations: [{key: injected}, {key: mine}]"},
+		{name: "a key of stringData", in: secret, opts: ignore("stringData.password"), desired: "stringData: {password: new}", live: "data: {password: eA==}"},
+		{name: "all of stringData", in: secret, opts: ignore("stringData"), desired: "stringData: {a: new}, data: {b: dg==}", live: "data: {a: eA==}", want: []string{`data.b: add "(hidden)"`}},
+		{name: "a new struct comes with its ignored fields", in: container, opts: ignore(containers + "[*].livenessProbe.httpGet.port"), desired: "livenessProbe: {httpGet: {port: 80}}", want: []string{`livenessProbe: add {"httpGet":{"port":80}}`}},
+		{
+			name: "an ignored item is no anchor for a new one", in: container, opts: ignore(containers + "[*].env[name=A]"), desired: "env: [{name: B, value: u}, {name: A}, {name: B, value: v}]", live: "env: [{name: A}, {name: B, value: u}]",
+			want: []string{`env[name=B#2]: add {"name":"B","value":"v"}`},
+		},
 		{name: "a new item comes with its ignored fields", in: podSpec, opts: ignore(containers + "[*].image"), desired: "containers: [{name: a, image: i}]", want: []string{`containers[name=a]: add {"image":"i","name":"a"}`}},
 
 		{name: "exact labels", in: configMap, opts: options{specdiff.Exact("metadata.labels")}, live: "metadata: {labels: {a: x}, annotations: {a: x}}", want: []string{`metadata.labels.a: remove "x"`}},
@@ -42,6 +54,8 @@ func TestPathOptions(t *testing.T) {
 			name: "exact knows the defaults", in: podSpec, opts: options{specdiff.Exact()}, desired: "containers: [{name: a, image: i}]",
 			live: "dnsPolicy: ClusterFirst, securityContext: {}, containers: [{name: a, image: i, imagePullPolicy: Always, resources: {}}, {name: b}]", want: []string{`containers[name=b]: remove {"name":"b"}`},
 		},
+		{name: "exact spares the server's own labels", in: kind("v1", "Namespace"), opts: options{specdiff.Exact()}, live: "metadata: {labels: {kubernetes.io/metadata.name: a}}"},
+		{name: "but not in a selector", in: service, desired: "selector: {a: x}", live: "selector: {a: x, job-name: j}", want: []string{`selector.job-name: remove "j"`}},
 		{name: "the longer path wins", in: container, opts: options{specdiff.AllowAdditions(containers + "[*].env"), specdiff.Exact()}, live: "env: [{name: A}]"},
 
 		{name: "additions everywhere", in: clusterRole, opts: options{specdiff.AllowAdditions()}, desired: "rules: [{verbs: [get]}]", live: "rules: [{verbs: [put]}, {verbs: [list, get], resources: [r]}]"},
@@ -56,6 +70,10 @@ func TestPathOptions(t *testing.T) {
 		{
 			name: "the caller's comparison", in: container, desired: "image: db:1", live: "image: mirror/db:1",
 			opts: options{specdiff.Equate(containers+"[*].image", func(desired, live string) bool { return strings.HasSuffix(live, desired) })},
+		},
+		{
+			name: "a whole spec is immutable only where that part changes", in: deployment, desired: "spec: {selector: {}, paused: true}", live: "spec: {selector: {}}", want: []string{`spec: {"selector":{}} -> {"paused":true,"selector":{}}`},
+			opts: options{specdiff.Equate("spec", func(desired, live struct{ Paused bool }) bool { return desired == live })},
 		},
 		{
 			name: "the caller's comparison says no", in: custom, desired: "every: 1h", live: "every: 61m", want: []string{`every: "61m" -> "1h"`},

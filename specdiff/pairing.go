@@ -1,6 +1,9 @@
 package specdiff
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/reconcilekit/reconcilekit/internal/record"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
@@ -16,6 +19,7 @@ func (w *walker) pair(m *listMerge) {
 		m.pairByKey()
 		m.pairNamesakes()
 	case m.closed:
+		m.pairSimilar()
 		m.pairRemaining()
 	}
 }
@@ -40,7 +44,7 @@ func (m *listMerge) pairByKey() {
 // pairNamesakes finds the item that a new one has to replace, such as a named port whose number changes.
 func (m *listMerge) pairNamesakes() {
 	nameOf := m.at.typ.UniqueName
-	if nameOf == nil {
+	if nameOf == nil || len(m.live.values) == 0 {
 		return
 	}
 	free := map[string]int{}
@@ -51,21 +55,69 @@ func (m *listMerge) pairNamesakes() {
 	}
 	for i, item := range m.desired.values {
 		name, unique := nameOf(item)
-		if j, found := free[name]; found && unique && m.partner[i] == none && !m.claimed[j] && !m.desired.place(m.at, i).ignored {
+		j, found := free[name]
+		if onlyName, _ := nameOf(m.live.values[0]); !found && len(m.live.values) == 1 && (name == "" || onlyName == "") {
+			j, found = free[onlyName] // one without a name has to be alone
+		}
+		if found && unique && m.partner[i] == none && !m.claimed[j] && !m.desired.place(m.at, i).ignored {
 			m.link(i, j)
 		}
 	}
 }
 
-// pairRemaining pairs, in order, the members of an atomic list that have changed, so that the change can be
-// told field by field and an ignored field survives.
-func (m *listMerge) pairRemaining() {
-	j := 0
+func (m *listMerge) needsPartner(i int) bool {
+	return m.partner[i] == none && m.desired.values[i] != nil && !m.desired.place(m.at, i).ignored
+}
+
+func (m *listMerge) isFree(j int) bool {
+	return !m.claimed[j] && !m.live.place(m.at, j).ignored && !m.belongsToOthers(j)
+}
+
+// pairSimilar pairs each changed member of an atomic list with the one that has most of its values, so that
+// the change can be told field by field, and an ignored field stays with its member.
+func (m *listMerge) pairSimilar() {
+	const mostCandidates = 8 // a value that more members have tells little, and would cost quadratic time
+	holders := map[uint64][]int{}
+	for j, item := range m.live.values {
+		if m.isFree(j) {
+			eachLeaf(place{typ: m.at.typ.Items()}, item, 0, func(leaf uint64) { holders[leaf] = append(holders[leaf], j) })
+		}
+	}
+	type candidate struct{ i, j, shared, of int }
+	var candidates []candidate
 	for i, item := range m.desired.values {
-		if m.partner[i] != none || item == nil || m.desired.place(m.at, i).ignored {
+		if !m.needsPartner(i) {
 			continue
 		}
-		for j < len(m.claimed) && (m.claimed[j] || m.live.place(m.at, j).ignored || m.belongsToOthers(j)) {
+		shared, leaves := map[int]int{}, 0
+		eachLeaf(m.desired.place(m.at, i), item, 0, func(leaf uint64) {
+			if leaves++; len(holders[leaf]) <= mostCandidates {
+				for _, j := range holders[leaf] {
+					shared[j]++
+				}
+			}
+		})
+		for j, n := range shared {
+			candidates = append(candidates, candidate{i, j, n, leaves})
+		}
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(b.shared-a.shared, a.i-b.i, a.j-b.j) })
+	for _, c := range candidates {
+		if m.partner[c.i] == none && !m.claimed[c.j] {
+			m.link(c.i, c.j)
+			m.similar[c.i] = 2*c.shared >= c.of
+		}
+	}
+}
+
+// pairRemaining pairs the rest in their order.
+func (m *listMerge) pairRemaining() {
+	j := 0
+	for i := range m.desired.values {
+		if !m.needsPartner(i) {
+			continue
+		}
+		for j < len(m.claimed) && !m.isFree(j) {
 			j++
 		}
 		if j < len(m.claimed) {
@@ -89,17 +141,28 @@ type matcher struct {
 const everyItem = 0
 
 func (w *walker) pairMatching(m *listMerge) {
-	var wanted []int
+	var wanted, ignored []int
 	for i := range m.desired.values {
-		if !m.desired.place(m.at, i).ignored {
+		if m.desired.place(m.at, i).ignored {
+			ignored = append(ignored, i)
+		} else {
 			wanted = append(wanted, i)
 		}
 	}
 	p := matcher{listMerge: m, w: w, tried: map[[2]int]bool{}}
-	if len(wanted) == 0 || len(m.live.values) == 0 || p.pairInOrder(wanted) {
+	if len(m.live.values) == 0 {
 		return
 	}
-	p.buildIndex()
+	if !p.pairInOrder(wanted) {
+		p.pairInAnyOrder(wanted)
+	}
+	// An ignored item's own match is spared, wherever it stands.
+	for _, i := range ignored {
+		p.pairWithFree(i)
+	}
+}
+
+func (p *matcher) pairInAnyOrder(wanted []int) {
 	var unpaired []int
 	for _, i := range wanted {
 		if !p.pairWithFree(i) {
@@ -114,15 +177,21 @@ func (w *walker) pairMatching(m *listMerge) {
 	}
 }
 
+// heeded returns the place of a desired item as if it were not ignored.
+func (p *matcher) heeded(i int) place {
+	at := p.desired.place(p.at, i)
+	at.ignored = false
+	return at
+}
+
 func (p *matcher) fits(i, j int) bool {
 	if p.desired.keys != nil && p.desired.keys[i] != p.live.keys[j] {
 		return false
 	}
 	fitted, known := p.tried[[2]int{i, j}]
 	if !known {
-		available := p.live.keys != nil || !p.live.place(p.at, j).ignored
 		p.w.push(p.desired.step(p.at, i))
-		fitted = available && p.w.fits(p.desired.place(p.at, i), p.desired.values[i], p.live.values[j])
+		fitted = p.w.fits(p.heeded(i), p.desired.values[i], p.live.values[j])
 		p.w.pop()
 		p.tried[[2]int{i, j}] = fitted
 	}
@@ -163,8 +232,11 @@ func (p *matcher) buildIndex() {
 }
 
 func (p *matcher) rarestLeaf(i int) uint64 {
+	if p.index == nil {
+		p.buildIndex()
+	}
 	var rarest uint64 = everyItem
-	eachLeaf(p.desired.place(p.at, i), p.desired.values[i], 0, func(leaf uint64) {
+	eachLeaf(p.heeded(i), p.desired.values[i], 0, func(leaf uint64) {
 		if len(p.index[leaf]) < len(p.index[rarest]) {
 			rarest = leaf
 		}

@@ -46,6 +46,7 @@ type place struct {
 	typ       *schema.Type
 	tolerance tolerance
 	sensitive bool
+	secret    bool // this is the root of a Secret
 
 	depth   int
 	rules   []*rule // those whose paths go on below
@@ -103,6 +104,7 @@ func (p place) descend(f *schema.Field, t *schema.Type, leadsThere func(fieldpat
 		}
 	}
 	p.name, p.field, p.typ, p.mine, p.theirs = "", f, t, nil, nil
+	p.secret = false
 	p.depth++
 	return p.arrive(reaching)
 }
@@ -112,6 +114,7 @@ func (p place) child(name string) place {
 	f, t := p.typ.Child(name)
 	c := p.descend(f, t, fieldpath.Field(name).Selects)
 	c.name = name
+	c.sensitive = c.sensitive || schema.HoldsSecrets(name, p.secret)
 	return c.recalling(p, name, 0)
 }
 
@@ -142,8 +145,8 @@ func (p place) recalling(parent place, name string, nth int) place {
 		}
 	}
 	// An apply replaces what is atomic, and managedFields do not say what was in it.
-	if p.applied && p.mine.IsLeaf() && p.tolerance == usual && (p.typ.Atomic || p.typ.Kind == schema.Any) {
-		p.tolerance = exactByType
+	if p.applied && p.mine.IsLeaf() && p.tolerance != allAdditions && (p.typ.Atomic || p.typ.Kind == schema.Any) {
+		p.tolerance = exactByOption
 	}
 	return p
 }

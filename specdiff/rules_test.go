@@ -45,6 +45,7 @@ func TestMeaning(t *testing.T) {
 		{name: "stringData is written as data", in: secret, desired: "stringData: {k: v}", live: "data: {k: eA==}", want: []string{`data.k: "(hidden)" -> "(hidden)"`}, merged: "data: {k: dg==}"},
 		{name: "unsent stringData would override the write", in: secret, desired: "data: {k: eA==}", live: "data: {k: eA==}, stringData: {k: v}", want: []string{`data.k: "(hidden)" -> "(hidden)"`}, merged: "data: {k: eA==}"},
 		{name: "the account's old alias sets both", in: podSpec, desired: "serviceAccount: b", live: "serviceAccount: a, serviceAccountName: a", want: []string{`serviceAccount: "a" -> "b"`, `serviceAccountName: "a" -> "b"`}},
+		{name: "and matches itself", in: podSpec, desired: "serviceAccount: a", live: "serviceAccount: a"},
 		{name: "and loses against the name", in: podSpec, desired: "serviceAccount: b, serviceAccountName: a", live: "serviceAccount: a, serviceAccountName: a"},
 		{name: "affinity settings without affinity are not kept", in: service, desired: "sessionAffinityConfig: {clientIP: {timeoutSeconds: 5}}", live: "sessionAffinity: None"},
 		{name: "status never counts", in: deployment, desired: "status: {replicas: 1}", live: "status: {replicas: 2}"},
@@ -67,6 +68,10 @@ func TestLists(t *testing.T) {
 			name: "new items stand where desired has them", in: podSpec, desired: "initContainers: [{name: a}, {name: b}, {name: c}]", live: "initContainers: [{name: first}, {name: b}, {name: last}]",
 			want:   []string{`initContainers[name=a]: add {"name":"a"}`, `initContainers[name=c]: add {"name":"c"}`},
 			merged: "initContainers: [{name: first}, {name: a}, {name: b}, {name: c}, {name: last}]",
+		},
+		{
+			name: "a new variable follows the foreign one that it refers to", in: container, desired: "env: [{name: A, value: a}, {name: B, value: $(F)}]", live: "env: [{name: A, value: a}, {name: F, value: f}]",
+			want: []string{`env[name=B]: add {"name":"B","value":"$(F)"}`}, merged: "env: [{name: A, value: a}, {name: F, value: f}, {name: B, value: $(F)}]",
 		},
 		{name: "args keep their order", in: container, desired: "args: [a, b]", live: "args: [b, a]", want: []string{`args: ["b","a"] -> ["a","b"]`}},
 		{name: "a dropped arg", in: container, desired: "args: [a]", live: "args: [a, b]", want: []string{`args: ["a","b"] -> ["a"]`}},
@@ -130,6 +135,12 @@ func TestSwitchingFields(t *testing.T) {
 		{
 			name: "a port that goes back to the default protocol", in: service, desired: "ports: [{name: a, port: 80}]", live: "ports: [{name: a, port: 80, protocol: UDP}]",
 			want: []string{`ports[port=80,protocol=TCP].protocol: remove "UDP"`},
+		},
+		{name: "a port without a name cannot stay beside ours", in: service, desired: "ports: [{name: http, port: 8080}]", live: "ports: [{port: 80}]", want: []string{`ports[port=8080,protocol=TCP].name: add "http"`, "ports[port=8080,protocol=TCP].port: 80 -> 8080"}},
+		{name: "nor ours beside another", in: service, desired: "ports: [{port: 80}]", live: "ports: [{name: http, port: 8080}]", want: []string{`ports[port=80,protocol=TCP].name: remove "http"`, "ports[port=80,protocol=TCP].port: 8080 -> 80"}},
+		{
+			name: "rolling settings count on the default type", in: deployment.spec(), desired: "strategy: {rollingUpdate: {maxSurge: 1}}", live: "strategy: {type: Recreate}",
+			want: []string{`strategy.rollingUpdate: add {"maxSurge":1}`, `strategy.type: remove "Recreate"`},
 		},
 		{name: "a pull policy follows the tag", in: container, desired: "image: a:1", live: "image: a, imagePullPolicy: Always", want: []string{`image: "a" -> "a:1"`, `imagePullPolicy: remove "Always"`}},
 		{name: "unless somebody chose it", in: container, desired: "image: r:5000/a:2", live: "image: a:1, imagePullPolicy: Always", want: []string{`image: "a:1" -> "r:5000/a:2"`}},

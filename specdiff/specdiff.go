@@ -26,9 +26,9 @@ import (
 //     string: 1000m is 1 as a quantity, but the label 1.10 is not 1.1. [Equate] supplies another meaning.
 //  6. Items of a keyed list pair by their keys, wherever they stand, and other items are tolerated. So are
 //     other keys in a map.
-//  7. An atomic list or map (args, tolerations, nodeSelector, a custom resource's own lists) must have the same
-//     members, except the few that Kubernetes or a common platform adds to, such as a Pod's tolerations.
-//     [AllowAdditions] and [ListKeys] lift this.
+//  7. An atomic list or map (args, tolerations, nodeSelector, a custom resource's own lists of any item type)
+//     must have the same members, except the few that Kubernetes or a common platform adds to, such as
+//     a Pod's tolerations. [AllowAdditions] and [ListKeys] lift this.
 //  8. Inside a member additions are tolerated again, except in selectors, RBAC rules and NetworkPolicy rules,
 //     which must be equal apart from the server's defaults.
 //  9. Where order has meaning (init containers, args, env with references, lists of unknown type), the items

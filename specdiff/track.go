@@ -54,7 +54,7 @@ func readRecords(root place, key string, wish, live any) (place, *tracking) {
 		case name == key:
 			t.stored, root.mine = parsed, parsed
 		case err != nil:
-			t.blind = true
+			t.blind = t.blind || t.annotations[name] != ""
 		default:
 			root.theirs = append(root.theirs, parsed)
 		}
@@ -67,18 +67,18 @@ func readRecords(root place, key string, wish, live any) (place, *tracking) {
 
 func (t *tracking) upToDate() bool { return t.stored != nil && t.stored.Digest() == t.wanted.Digest() }
 
-// keep leaves in the record what was set at a path whose removal is put off.
-func (t *tracking) keep(before *record.Node, path fieldpath.Path) {
-	var names []string
-	for _, step := range path {
-		if step.Kind == fieldpath.Indexed || step.Kind == fieldpath.Keyed && step.Keys[0].Name == "" {
-			break
+// keep leaves in the record what was set where removals are put off.
+func (t *tracking) keep(before *record.Node, putOff []finding) {
+	paths := make([][]string, len(putOff))
+	for i, f := range putOff {
+		for _, step := range f.path {
+			if step.Kind == fieldpath.Indexed || step.Kind == fieldpath.Keyed && step.Keys[0].Name == "" {
+				break
+			}
+			paths[i] = append(paths[i], recordName(step))
 		}
-		names = append(names, recordName(step))
 	}
-	if kept := t.wanted.Keep(before, names); kept != nil {
-		t.wanted = kept
-	}
+	t.wanted = t.wanted.Keep(before, paths)
 }
 
 func recordName(step fieldpath.Step) string {

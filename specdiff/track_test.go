@@ -66,7 +66,16 @@ func TestRemovals(t *testing.T) {
 		{name: "a key of stringData", in: secret, earlier: was("stringData: {k: v}"), live: "data: {k: dg==, other: dg==}", want: []string{`data.k: remove "(hidden)"`}},
 		{name: "an unknown object may hold others' keys", in: custom, earlier: was("config: {a: 1}"), live: "config: {a: 1, b: 2}", want: []string{"config.a: remove 1"}},
 		{name: "and goes once it is empty", in: custom, earlier: was("size: 1, config: {a: 1}"), desired: "size: 1", live: "size: 1, config: {a: 1}", want: []string{"config.a: remove 1"}, merged: "size: 1"},
-		{name: "an empty choice goes with its defaults", in: custom, earlier: was("selfSigned: {}"), live: "selfSigned: {d: 1}", want: []string{`selfSigned: remove {"d":1}`}},
+		{name: "an empty choice goes", in: custom, earlier: was("selfSigned: {}"), live: "selfSigned: {}", want: []string{"selfSigned: remove {}"}},
+		{name: "but not what others put in it", in: custom, earlier: was("podLabels: {}"), live: "podLabels: {theirs: x}", want: []string{"record"}},
+		{
+			name: "an edited member keeps what others added", in: custom, earlier: was("rules: [{host: a, port: 1, old: x}]"), desired: "rules: [{host: a, port: 2}]", live: "rules: [{host: a, port: 1, old: x, caBundle: c}]",
+			want: []string{`rules[0].old: remove "x"`, "rules[0].port: 1 -> 2"},
+		},
+		{name: "another member does not inherit it", in: custom, earlier: was("rules: [{host: a}]"), desired: "rules: [{host: b}]", live: "rules: [{host: a, caBundle: c}]", want: []string{`rules[0].caBundle: remove "c"`, `rules[0].host: "a" -> "b"`}},
+		{name: "a custom zero is written when it is first wished", in: custom, earlier: was("a: 1"), desired: "a: 1, tls: {verify: false}", live: "a: 1", want: []string{"tls.verify: add false"}},
+		{name: "a Job's completions get no default again", in: kind("batch/v1", "Job").spec(), earlier: was("completions: 1"), live: "completions: 1, parallelism: 1", want: []string{"completions: remove 1 (immutable)"}},
+		{name: "a family policy is kept by the server", in: service, earlier: was("ipFamilyPolicy: PreferDualStack"), live: "ipFamilyPolicy: PreferDualStack", want: []string{`ipFamilyPolicy: remove "PreferDualStack" (immutable)`}},
 
 		{name: "replicas pass to the autoscaler", in: deployment.spec(), earlier: was("replicas: 3"), live: "replicas: 3", want: []string{"record"}, merged: "replicas: 3"},
 		{name: "a custom resource's too", in: custom, earlier: was("replicas: 3"), live: "replicas: 3", want: []string{"record"}, merged: "replicas: 3"},

@@ -15,9 +15,11 @@ type walker struct {
 	path     fieldpath.Path
 	err      error
 
-	creating bool
-	resource bool               // the root is an API object
-	holds    func(finding) bool // picks the changes that are not to be made
+	creating   bool
+	resource   bool               // the root is an API object
+	builtin    bool               // and no custom resource
+	hasHistory bool               // it is known what was set before
+	holds      func(finding) bool // picks the changes that are not to be made
 
 	// In a trial the first difference ends the walk.
 	trial, failed bool
@@ -29,6 +31,7 @@ type finding struct {
 	kind          Kind
 	desired, live any
 	at            place
+	byHistory     bool // it is removed only because we set it before
 	toDefault     bool // the server will fill in the same value again
 }
 
@@ -101,13 +104,15 @@ func (w *walker) value(at place, desired, live any) (any, bool) {
 func (w *walker) missing(at place, desired any) (any, bool) {
 	empty := at.typ.IsZero(desired)
 	switch {
-	case empty && (at.presenceCounts(desired) || w.creating && at.field.KeepsZero):
+	case empty && (at.presenceCounts(desired) || w.writesZero(at)):
 		return w.replace(at, desired, nil)
 	case empty && at.field.KeepsZero:
 		return desired, true // no reason for a write, but it goes along with one
 	case empty:
 		return nil, false
-	case at.field.Optional && !at.expects(ignoring) || at.equal != nil:
+	case at.field.Optional && at.expects(ignoring) && !schema.IsScalar(desired) && recordOf(at, "", desired).IsLeaf():
+		return nil, false // it would hold nothing but ignored paths
+	case at.field.Optional || at.equal != nil:
 		return w.replace(at, desired, nil)
 	}
 	var merged any
@@ -124,6 +129,15 @@ func (w *walker) missing(at place, desired any) (any, bool) {
 		return nil, false
 	}
 	return merged, true
+}
+
+// writesZero reports whether a zero that matches absence is written all the same: when it is wished for the
+// first time, in a field where the server would keep it.
+func (w *walker) writesZero(at place) bool {
+	if w.creating {
+		return at.field.KeepsZero || at.field.ZeroIsSet && at.field.Required
+	}
+	return at.field.KeepsZero && w.hasHistory && at.mine == nil && !w.trial && !at.tolerance.exact()
 }
 
 func (w *walker) replace(at place, desired, live any) (any, bool) {
@@ -159,6 +173,11 @@ func (m *objectMerge) set(name string, value any) {
 func (w *walker) object(at place, desired, live schema.Object) (any, bool) {
 	at.sensitive = at.sensitive || isUntypedSecret(at.typ, desired) || isUntypedSecret(at.typ, live)
 	closed := desired != nil && at.typ.Kind == schema.Map && at.closed(desired)
+	given := live
+	if w.builtin && at.typ.Rewrite != nil && live != nil {
+		live = maps.Clone(live) // one that has not been sent yet may still have a Secret's stringData
+		at.typ.Rewrite(live)
+	}
 	m := objectMerge{at: at, desired: desired, live: live, merged: live}
 
 	names := slices.AppendSeq(make([]string, 0, len(desired)), maps.Keys(desired))
@@ -181,15 +200,18 @@ func (w *walker) object(at place, desired, live schema.Object) (any, bool) {
 		}
 		w.pop()
 		if w.failed {
-			return live, false
+			return given, false
 		}
 		if changed {
 			m.set(name, value)
 		}
 	}
 	w.dropRivals(&m)
+	if m.changed == nil {
+		return given, false
+	}
 	w.dropDependents(&m)
-	return m.merged, m.changed != nil
+	return m.merged, true
 }
 
 // dropRivals clears the other members of a one-of that desired has chosen from.
@@ -214,12 +236,14 @@ func (w *walker) dropRivals(m *objectMerge) {
 
 // dropDependents clears what the server had derived from, or allowed beside, a field that has now changed.
 func (w *walker) dropDependents(m *objectMerge) {
-	if m.changed == nil {
-		return
-	}
 	for _, f := range m.at.typ.Fields {
-		if m.desired[f.Name] == nil && m.merged[f.Name] != nil && f.Follows(m.live) && !f.Follows(m.merged) {
+		switch {
+		case m.merged[f.Name] == nil || f.Follows(m.merged):
+		case m.desired[f.Name] == nil && f.Follows(m.live):
 			w.drop(m, f.Name)
+		case m.desired[f.Name] != nil && f.Allowed != nil && m.desired["type"] == nil && m.merged["type"] != nil &&
+			slices.Contains(m.changed, f.Name) && f.Allowed(m.desired):
+			w.drop(m, "type") // desired counts on the default type, and live has one that leaves no room for f
 		}
 	}
 }

@@ -17,6 +17,7 @@ type listMerge struct {
 
 	partner []int  // for each desired item, its live one or none
 	fitted  []bool // for each desired item, whether its partner is known to match
+	similar []bool // or at least has half of its values
 	claimed []bool // for each live item, whether it is a partner
 
 	merged  []any  // what each live item becomes
@@ -27,7 +28,7 @@ type listMerge struct {
 
 func (w *walker) list(at place, desired, live []any, closed bool) (any, bool) {
 	if closed && at.listKeys() == nil && len(at.rules) == 0 && allScalars(desired) && allScalars(live) {
-		if sameScalars(at.typ, desired, live) {
+		if sameScalars(at, desired, live) {
 			return live, false
 		}
 		if live == nil {
@@ -38,7 +39,7 @@ func (w *walker) list(at place, desired, live []any, closed bool) (any, bool) {
 	m := &listMerge{
 		at: at, closed: closed, desired: itemsOf(at, desired), live: itemsOf(at, live),
 		partner: slices.Repeat([]int{none}, len(desired)), fitted: make([]bool, len(desired)), added: make([]bool, len(desired)),
-		claimed: make([]bool, len(live)), removed: make([]bool, len(live)), merged: slices.Clone(live),
+		similar: make([]bool, len(desired)), claimed: make([]bool, len(live)), removed: make([]bool, len(live)), merged: slices.Clone(live),
 	}
 	w.pair(m)
 	history := newListHistory(m)
@@ -61,11 +62,12 @@ func allScalars(list []any) bool {
 	return !slices.ContainsFunc(list, func(item any) bool { return !schema.IsScalar(item) })
 }
 
-func sameScalars(t *schema.Type, desired, live []any) bool {
+func sameScalars(at place, desired, live []any) bool {
+	t := at.typ
 	if t.Equal(desired, live) {
 		return true
 	}
-	if len(desired) != len(live) || t.Order != schema.Unordered {
+	if len(desired) != len(live) || t.Order != schema.Unordered || at.applied {
 		return false
 	}
 	surplus := map[string]int{}
@@ -97,7 +99,7 @@ func (w *walker) desiredItem(m *listMerge, history *listHistory, i int) {
 	case m.live.keys != nil:
 		at = at.recalling(m.at, m.live.keys[j], m.live.nth[j])
 		if m.live.keys[j] != m.desired.keys[i] {
-			at.unsetKeys = m.at.listKeys()
+			at.unsetKeys = append(slices.Clone(m.at.listKeys()), "name")
 		}
 	case m.fitted[i]:
 		if at.mine = history.earlierForm(at, desired, m.live.values[j]); at.mine == nil {
@@ -107,7 +109,12 @@ func (w *walker) desiredItem(m *listMerge, history *listHistory, i int) {
 		w.failed = true
 		return
 	default:
-		at.tolerance = exactByOption // it takes another member's place, of which nothing may stay
+		if m.similar[i] && !at.tolerance.exact() {
+			at.mine = history.takeDropped(at, m.live.values[j])
+		}
+		if at.mine == nil {
+			at.tolerance = exactByOption // it may be another member, of which nothing may stay
+		}
 	}
 	if value, changed := w.value(at, desired, m.live.values[j]); changed {
 		m.merged[j], m.changed = value, true
@@ -125,7 +132,7 @@ func (w *walker) extraItem(m *listMerge, history *listHistory, j int) {
 	w.push(m.live.step(m.at, j))
 	defer w.pop()
 	if goes && len(at.theirs) == 0 {
-		m.removed[j] = w.report(finding{kind: Removed, live: live, at: at})
+		m.removed[j] = w.report(finding{kind: Removed, live: live, at: at, byHistory: !m.closed})
 		m.changed = m.changed || m.removed[j]
 		return
 	}
@@ -175,8 +182,8 @@ func (m *listMerge) orderCounts() bool {
 	if m.at.keys != nil && m.at.typ.Keys == nil {
 		order = schema.OrderOfKeyed(m.at.name, m.at.typ)
 	}
-	if order != schema.OrderedByReference {
-		return order == schema.Ordered
+	if order != schema.OrderedByReference || m.at.applied { // an apply stores its own order
+		return order == schema.Ordered || m.at.applied
 	}
 	return m.desired.repeatsKeys() || slices.ContainsFunc(m.desired.values, func(item any) bool {
 		return strings.Contains(schema.Text(schema.Lookup(item, "value")), "$(")
@@ -195,20 +202,28 @@ func (s items) names(indexes []int) []any {
 }
 
 // assemble returns the merged list. A new item follows the one that it follows in desired. Those that come
-// first stand before our first item, or else where one was removed, or else last.
+// first stand before our first item, or else where one was removed, or else last. New variables that come last
+// stay last, since they may refer to others' variables.
 func (m *listMerge) assemble() []any {
-	before := make([][]any, len(m.merged)+1) // new items, by the live position that they precede
-	position := slices.Index(m.removed, true)
-	if i := slices.IndexFunc(m.partner, func(j int) bool { return j != none }); i >= 0 {
-		position = m.partner[i]
-	} else if position < 0 {
-		position = len(m.merged)
-	}
+	var anchors []int // the desired items that have a position
 	for i, j := range m.partner {
-		if j != none {
-			position = j + 1
+		if j != none && !m.desired.place(m.at, i).ignored {
+			anchors = append(anchors, i)
+		}
+	}
+	position := slices.Index(m.removed, true)
+	if len(anchors) > 0 {
+		position = m.partner[anchors[0]]
+	}
+	before := make([][]any, len(m.merged)+1) // new items, by the live position that they precede
+	for i, item := range m.desired.values {
+		if position < 0 || len(anchors) == 0 && m.at.typ.Order == schema.OrderedByReference {
+			position = len(m.merged)
+		}
+		if len(anchors) > 0 && anchors[0] == i {
+			position, anchors = m.partner[i]+1, anchors[1:]
 		} else if m.added[i] {
-			before[position] = append(before[position], m.desired.values[i])
+			before[position] = append(before[position], item)
 		}
 	}
 	list := make([]any, 0, len(m.merged))

@@ -13,13 +13,14 @@ func (w *walker) unset(at place, parent schema.Object, unwanted bool) (any, bool
 	}
 	isDefault := at.field.IsDefault(parent, live)
 	blank := !at.field.Optional && !at.field.KeepsZero && at.typ.IsZero(live)
-	goes := unwanted || at.tolerance.exact() && !isDefault || at.mine != nil && !blank
+	unwanted = (unwanted || at.tolerance.exact() && !isDefault) && !schema.IsServerKey(w.path)
+	goes := unwanted || at.mine != nil && !blank
 	if !goes && !at.expects(exacting) {
 		return live, false
 	}
 	if goes && at.goesWhole(live) {
 		if len(at.theirs) > 0 ||
-			!w.report(finding{kind: Removed, live: live, at: at, toDefault: isDefault && !at.field.Allocated}) {
+			!w.report(finding{kind: Removed, live: live, at: at, byHistory: !unwanted, toDefault: isDefault && !at.field.Allocated}) {
 			return live, false
 		}
 		return nil, true
@@ -64,7 +65,7 @@ func (p place) goesWhole(live any) bool {
 		case len(p.theirs) > 0:
 			return false
 		case p.typ.Kind == schema.Any: // perhaps a map, with other people's keys
-			return p.mine.IsLeaf() && !p.holdsIgnored(l)
+			return p.applied && p.mine.IsLeaf() && !p.holdsIgnored(l)
 		}
 		return p.typ.Kind == schema.Struct && p.field.Optional && (p.typ.HasMandatoryFields() || !p.holdsIgnored(l))
 	}

@@ -42,18 +42,29 @@ func (n *Node) Child(name string) *Node {
 	return nil
 }
 
-// Keep returns n with what old holds at the path, in place of what n holds there.
-func (n *Node) Keep(old *Node, path []string) *Node {
-	if len(path) == 0 || old == nil {
-		return old
+// Keep returns n with what old holds at the paths, in place of what n holds there.
+func (n *Node) Keep(old *Node, paths [][]string) *Node {
+	below := map[string][][]string{}
+	for _, path := range paths {
+		if len(path) == 0 {
+			return old
+		}
+		if old.Child(path[0]) != nil {
+			below[path[0]] = append(below[path[0]], path[1:])
+		}
 	}
-	kept := n.Child(path[0]).Keep(old.Child(path[0]), path[1:])
-	if kept == nil {
+	var children []*Node
+	replaced := map[*Node]bool{}
+	for name, rest := range below {
+		if kept := n.Child(name).Keep(old.Child(name), rest); kept != nil {
+			children, replaced[n.Child(name)] = append(children, kept), true
+		}
+	}
+	if children == nil {
 		return n
 	}
-	children := []*Node{kept}
 	if n != nil {
-		children = append(children, slices.DeleteFunc(slices.Clone(n.Children), func(c *Node) bool { return c == n.Child(path[0]) })...)
+		children = append(children, slices.DeleteFunc(slices.Clone(n.Children), func(c *Node) bool { return replaced[c] })...)
 	}
 	return New(old.Name, children)
 }

@@ -73,8 +73,8 @@ func TestKey(t *testing.T) {
 
 func TestKeep(t *testing.T) {
 	old := node("", node("a", node("b", node("c")), node("gone")))
-	assert.Equal(t, node("", node("a", node("b", node("c")), node("new"))), node("", node("a", node("new"))).Keep(old, []string{"a", "b"}))
-	assert.Equal(t, node("", node("x")), node("", node("x")).Keep(old, []string{"a", "never"}))
+	assert.Equal(t, node("", node("a", node("b", node("c")), node("new"))), node("", node("a", node("new"))).Keep(old, [][]string{{"a", "b"}}))
+	assert.Equal(t, node("", node("x")), node("", node("x")).Keep(old, [][]string{{"a", "never"}}))
 }
 
 // The check is verified last, so a body behind a wrong one still reaches the parser.

@@ -39,9 +39,23 @@ var restrictionsByType = sync.OnceValue(func() map[string][]parsedRestriction {
 
 // Refuses reports whether the server refuses, or ignores, an update to an object of type t as immutable.
 func (t *Type) Refuses(u Update) bool {
-	return slices.ContainsFunc(restrictionsByType()[t.Name], func(r parsedRestriction) bool {
-		return r.path.Overlaps(u.Path) && (r.allows == nil || !r.allows(u))
+	return addsLateFinalizer(u) || slices.ContainsFunc(restrictionsByType()[t.Name], func(r parsedRestriction) bool {
+		if !r.path.Overlaps(u.Path) {
+			return false
+		}
+		narrowed := u.narrowedTo(r.path)
+		changes := len(narrowed.Path) == len(u.Path) || !Untyped.Equal(narrowed.From, narrowed.To)
+		return changes && (r.allows == nil || !r.allows(narrowed))
 	})
+}
+
+// narrowedTo returns what an update of a whole struct does to the field at a longer path.
+func (u Update) narrowedTo(path fieldpath.Path) Update {
+	for len(u.Path) < len(path) && path[len(u.Path)].Kind == fieldpath.Named {
+		step := path[len(u.Path)]
+		u.Path, u.From, u.To = u.Path.Child(step), Lookup(u.From, step.Name), Lookup(u.To, step.Name)
+	}
+	return u
 }
 
 // under reports whether the update is at or below one of the paths.

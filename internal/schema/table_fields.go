@@ -3,6 +3,9 @@ package schema
 import (
 	"encoding/base64"
 	"maps"
+	"strings"
+
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
 
 // Identity is what names an object. It is no part of the content of the object that is compared.
@@ -35,6 +38,27 @@ var scaled = []row{
 
 // secrets are never printed. Annotations are among them since a last-applied copy holds the data.
 var secrets = []row{"core/v1.Secret data stringData metadata.annotations"}
+
+// Secret is the name of that kind's type.
+const Secret = "core/v1.Secret"
+
+// HoldsSecrets reports whether a field or key may hold secret values although its type does not say so: any of
+// a Secret's but the known harmless ones, and a last-applied copy of whatever object.
+func HoldsSecrets(name string, ofSecret bool) bool {
+	return ofSecret && name != "metadata" && name != "type" && name != "immutable" || strings.Contains(name, "/last-applied")
+}
+
+// serverKeys are labels and annotations that the server or its controllers keep putting back.
+var serverKeys = map[string]bool{
+	"kubernetes.io/metadata.name": true, "deployment.kubernetes.io/revision": true, "deprecated.daemonset.template.generation": true,
+	"batch.kubernetes.io/controller-uid": true, "batch.kubernetes.io/job-name": true, "controller-uid": true, "job-name": true,
+}
+
+// IsServerKey reports whether a path leads to a label or annotation that Kubernetes itself sets.
+func IsServerKey(path fieldpath.Path) bool {
+	n := len(path)
+	return n >= 3 && path[n-3].Name == "metadata" && serverKeys[path[n-1].Name]
+}
 
 // rewrites do what the server does with the fields in rewritten.
 var (

@@ -18,6 +18,7 @@ var restrictions = []restriction{
 	{"apps/v1.DaemonSet spec.template.metadata.labels", stillSelected},
 	{"apps/v1.ReplicaSet spec.template.metadata.labels", stillSelected},
 	{"apps/v1.StatefulSet spec.template.metadata.labels", stillSelected},
+	{"apps/v1.StatefulSet spec.template.spec.containers[*].volumeMounts spec.template.spec.initContainers[*].volumeMounts", mountsNoNewClaim},
 	{"apps/v1.ControllerRevision data", nil},
 
 	{"batch/v1.Job spec.selector spec.completionMode spec.podFailurePolicy spec.backoffLimitPerIndex spec.managedBy spec.successPolicy", nil},
@@ -30,6 +31,9 @@ var restrictions = []restriction{
 	{"core/v1.Service spec.loadBalancerSourceRanges spec.loadBalancerClass spec.loadBalancerIP spec.allocateLoadBalancerNodePorts", notExposingHeadless},
 	{"core/v1.Service spec.loadBalancerClass", func(u Update) bool {
 		return u.was("spec.type") != "LoadBalancer" || u.becomes("spec.type") != "LoadBalancer"
+	}},
+	{"core/v1.Service spec.ipFamilyPolicy", func(u Update) bool { // one that is left out is kept
+		return u.To != nil || u.From == "SingleStack" || u.becomes("spec.type") == "ExternalName"
 	}},
 	{"core/v1.Service spec.healthCheckNodePort", func(u Update) bool { return u.From == nil || u.To == nil }},
 	{"core/v1.PersistentVolumeClaim spec", updatesClaim},
@@ -51,6 +55,7 @@ var restrictions = []restriction{
 	{"scheduling/v1.PriorityClass value preemptionPolicy", nil},
 	{"storage/v1.StorageClass provisioner parameters reclaimPolicy volumeBindingMode", nil},
 	{"storage/v1.CSIDriver spec.attachRequired spec.volumeLifecycleModes", nil},
+	{"storage/v1.CSIStorageCapacity storageClassName nodeTopology", nil},
 	{"storage/v1.VolumeAttachment spec", nil},
 	{"storage/v1.VolumeAttributesClass driverName parameters", nil},
 }
@@ -71,6 +76,24 @@ func stillSelected(u Update) bool {
 		violated := map[string]bool{"In": !listed, "NotIn": listed, "Exists": u.To == nil, "DoesNotExist": u.To != nil}
 		return Lookup(e, "key") == label && violated[Text(Lookup(e, "operator"))]
 	})
+}
+
+// mountsNoNewClaim holds unless a mount needs a claim template that cannot be added.
+func mountsNoNewClaim(u Update) bool {
+	name := u.To
+	if !IsScalar(name) {
+		name = Lookup(name, "name")
+	}
+	has := func(templates any) bool {
+		list, _ := templates.([]any)
+		return slices.ContainsFunc(list, func(claim any) bool { return Untyped.Equal(Lookup(claim, "metadata", "name"), name) })
+	}
+	return name == nil || has(u.was("spec.volumeClaimTemplates")) || !has(u.becomes("spec.volumeClaimTemplates"))
+}
+
+// addsLateFinalizer holds for the one restriction that all kinds have.
+func addsLateFinalizer(u Update) bool {
+	return u.To != nil && u.was("metadata.deletionTimestamp") != nil && u.under("metadata.finalizers")
 }
 
 func schedulesSuspendedJob(u Update) bool {
@@ -114,8 +137,7 @@ func updatesPod(u Update) bool {
 // notExposingHeadless holds unless a headless Service is to get node ports, which needs an address.
 func notExposingHeadless(u Update) bool {
 	exposed := u.becomes("spec.type") == "NodePort" || u.becomes("spec.type") == "LoadBalancer"
-	wholePort := len(u.Path) <= 3 && u.under("spec.ports")
-	return u.was("spec.clusterIP") != "None" || !exposed || wholePort && Lookup(u.To, "nodePort") == nil
+	return u.was("spec.clusterIP") != "None" || !exposed
 }
 
 func keepsAddress(u Update) bool {
@@ -135,8 +157,9 @@ func keepsAddress(u Update) bool {
 	}
 	from, _ := u.was(list).([]any)
 	to, _ := u.becomes(list).([]any)
+	dualStack := u.becomes("spec.ipFamilyPolicy") != "SingleStack"
 	// Only a second family can come or go, and an added address has to be of that family.
-	return len(from) == 0 || len(to) == 0 || Untyped.Equal(from[0], to[0]) && len(to) <= 2 && !sameFamily(to)
+	return len(from) == 0 || len(to) == 0 || Untyped.Equal(from[0], to[0]) && (len(to) == 1 || len(to) == 2 && dualStack && !sameFamily(to))
 }
 
 func sameFamily(addresses []any) bool {

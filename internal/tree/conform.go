@@ -8,21 +8,26 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
 
+// Wishing says how a desired tree is to be read.
+type Wishing struct {
+	Strict  bool // a field that the type does not have is an error
+	Builtin bool // the server rewrites it, as it does no custom resource
+}
+
 // Wish returns what a desired tree asks for: it is checked against t, rewritten as the server would, and rid
-// of nulls, server-set fields and the zeros that the server fills. With strict, a field that t does not have
-// is an error. The argument is not changed.
-func Wish(t *schema.Type, value any, strict bool) (any, *Error) {
+// of nulls, server-set fields and the zeros that the server fills. The argument is not changed.
+func Wish(t *schema.Type, value any, how Wishing) (any, *Error) {
 	if err := t.Check(value); err != nil {
 		return nil, &Error{Detail: err.Error()}
 	}
 	switch v := value.(type) {
 	case schema.Object:
-		return wishObject(t, v, strict)
+		return wishObject(t, v, how)
 	case []any:
 		list := make([]any, len(v))
 		for i, item := range v {
 			var err *Error
-			if list[i], err = Wish(t.Items(), item, strict); err != nil {
+			if list[i], err = Wish(t.Items(), item, how); err != nil {
 				return nil, err.below(fieldpath.Index(i))
 			}
 		}
@@ -31,7 +36,7 @@ func Wish(t *schema.Type, value any, strict bool) (any, *Error) {
 	return value, nil
 }
 
-func wishObject(t *schema.Type, given schema.Object, strict bool) (any, *Error) {
+func wishObject(t *schema.Type, given schema.Object, how Wishing) (any, *Error) {
 	object := make(schema.Object, len(given))
 	// Sorted, so that of several faults the same one is reported every time.
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -39,8 +44,8 @@ func wishObject(t *schema.Type, given schema.Object, strict bool) (any, *Error) 
 		if given[name] == nil || f.Skipped || f.Filled() && childType.IsZero(given[name]) {
 			continue
 		}
-		child, err := Wish(childType, given[name], strict)
-		if strict && t.Kind == schema.Struct && !t.Loose && t.Field(name) == nil {
+		child, err := Wish(childType, given[name], how)
+		if how.Strict && t.Kind == schema.Struct && !t.Loose && t.Field(name) == nil {
 			err = &Error{Detail: "is not a field of the live object's Go type; if it is newer than that, pass both as unstructured"}
 		}
 		if err != nil {
@@ -48,10 +53,10 @@ func wishObject(t *schema.Type, given schema.Object, strict bool) (any, *Error) 
 		}
 		object[name] = child
 	}
-	if t.Rewrite != nil {
+	if how.Builtin && t.Rewrite != nil {
 		t.Rewrite(object)
 	}
-	if t.Discard != nil {
+	if how.Builtin && t.Discard != nil {
 		t.Discard(object)
 	}
 	return object, nil

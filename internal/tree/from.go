@@ -38,17 +38,24 @@ func (e *Error) below(step fieldpath.Step) *Error {
 	return e
 }
 
-// From returns value as a tree that shares nothing with it. A struct's unset fields are left out. So are an
-// object's managedFields, often its largest part, unless they are asked for.
-func From(value any, managedFields bool) (any, *Error) {
-	c := converter{managedFields: managedFields}
+// Reading says how a value is to be read.
+type Reading struct {
+	// Live leaves out a nil list or map even where, in a desired object, it would be the wish for an empty one.
+	Live bool
+	// ManagedFields keeps an object's managedFields, which are often its largest part.
+	ManagedFields bool
+}
+
+// From returns value as a tree that shares nothing with it. A struct's unset fields are left out.
+func From(value any, reading Reading) (any, *Error) {
+	c := converter{Reading: reading}
 	return c.dynamic(value, 0)
 }
 
 type converter struct {
-	managedFields bool
-	inMetadata    bool
-	values        int
+	Reading
+	inMetadata bool
+	values     int
 }
 
 func (c *converter) enter(depth int) *Error {
@@ -67,7 +74,7 @@ func (c *converter) passesOver(name string, depth int) bool {
 	if depth == 0 {
 		c.inMetadata = name == "metadata"
 	}
-	return depth == 1 && c.inMetadata && name == "managedFields" && !c.managedFields
+	return depth == 1 && c.inMetadata && name == "managedFields" && !c.ManagedFields
 }
 
 func (c *converter) dynamic(value any, depth int) (any, *Error) {
@@ -134,7 +141,7 @@ func (c *converter) structure(t *schema.Type, v reflect.Value, depth int) (any, 
 	var zeros []*schema.Field
 	for _, f := range t.Fields {
 		fieldValue, nilEmbedded := v.FieldByIndexErr(f.Index)
-		if nilEmbedded != nil || c.passesOver(f.Name, depth) || !f.ZeroIsSet && f.Type.Kind != schema.Struct && fieldValue.IsZero() {
+		if nilEmbedded != nil || c.passesOver(f.Name, depth) || !c.keepsZero(f) && fieldValue.IsZero() {
 			continue
 		}
 		child, err := c.typed(fieldValue, depth+1)
@@ -155,6 +162,11 @@ func (c *converter) structure(t *schema.Type, v reflect.Value, depth int) (any, 
 		}
 	}
 	return object, nil
+}
+
+func (c *converter) keepsZero(f *schema.Field) bool {
+	isNull := f.Type.Kind == schema.List || f.Type.Kind == schema.Map
+	return f.Type.Kind == schema.Struct || f.ZeroIsSet && (!c.Live || !isNull)
 }
 
 func (c *converter) mapping(v reflect.Value, depth int) (any, *Error) {
