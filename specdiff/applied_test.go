@@ -37,6 +37,7 @@ func TestApplied(t *testing.T) {
 			name: "an apply replaces even a shared list", in: kind("v1", "ServiceAccount"), desired: "imagePullSecrets: [{name: a}]", live: "imagePullSecrets: [{name: a}, {name: b}]",
 			mine: `{"f:imagePullSecrets":{}}`, want: `imagePullSecrets[1]: remove {"name":"b"}`,
 		},
+		{name: "unless admission fills it again", in: pod, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a}, {key: default}]", mine: `{"f:spec":{"f:tolerations":{}}}`},
 		{name: "and stores its own order", in: configMap, desired: "metadata: {finalizers: [b, a]}", live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{},"v:\"b\"":{}}}}`, want: `metadata.finalizers: reorder ["a","b"] -> ["b","a"]`},
 		{name: "a dropped finalizer", in: configMap, live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, want: `metadata.finalizers[=a]: remove "a"`},
 		{

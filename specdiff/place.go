@@ -147,6 +147,9 @@ func (p place) recalling(parent place, name string, nth int) place {
 	// An apply replaces what is atomic, and managedFields do not say what was in it.
 	if p.applied && p.mine.IsLeaf() && p.tolerance != allAdditions && (p.typ.Atomic || p.typ.Kind == schema.Any) {
 		p.tolerance = exactByOption
+		if p.typ.Refilled {
+			p.tolerance = exactByType
+		}
 	}
 	return p
 }

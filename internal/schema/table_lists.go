@@ -135,6 +135,7 @@ func addListRules(s ruleSet) {
 	s.add(func(f *Field) { f.Type.Order = Unordered }, unorderedLists...)
 	s.add(func(f *Field) { f.Type.Order = OrderedByReference }, referencingLists...)
 	s.add(func(f *Field) { f.Type.Shared = true }, sharedMembers...)
+	s.add(func(f *Field) { f.Type.Refilled = true }, "core/v1.Pod spec.tolerations", "core/v1.ServiceSpec clusterIPs ipFamilies")
 	// Admission merges a RuntimeClass's node selector into the pod's.
 	s.add(func(f *Field) {
 		f.SharedIf = func(spec Object) bool { return spec["runtimeClassName"] != nil }

@@ -63,6 +63,7 @@ type Type struct {
 
 	Atomic    bool // it has one writer, who sets all of it
 	Shared    bool // atomic, but Kubernetes or a common platform adds members
+	Refilled  bool // and does so again within every write
 	Exact     bool // an added field, at any depth, changes its meaning
 	Rounded   bool // a Quantity that the server rounds up to a thousandth
 	Sensitive bool // it must not be printed

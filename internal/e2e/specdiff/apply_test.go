@@ -28,8 +28,10 @@ func TestAppliedSkipsOnlyWhatChangesNothing(t *testing.T) {
 	var applies, skipped atomic.Int64
 	eachSubject(t, c, kinds, func(s *subject) {
 		s.opts = append(s.opts, specdiff.Applied("e2e"))
-		for range 8 {
-			s.wander()
+		for step := range 9 {
+			if step%3 != 2 {
+				s.wander()
+			}
 			before := s.blank()
 			require.NoError(s.t, client.IgnoreNotFound(s.client.Get(s.t.Context(), client.ObjectKeyFromObject(before), before)))
 			skip, err := specdiff.Matches(s.desired(), before, s.opts...)
@@ -51,6 +53,7 @@ func TestAppliedSkipsOnlyWhatChangesNothing(t *testing.T) {
 		}
 	})
 	t.Logf("%d applies, of which %d could be skipped", applies.Load(), skipped.Load())
+	require.Positive(t, skipped.Load())
 }
 
 func (s *subject) apply() (client.Object, error) {
