@@ -39,6 +39,9 @@ func TestApplied(t *testing.T) {
 		},
 		{name: "unless admission fills it again", in: pod, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a}, {key: default}]", mine: `{"f:spec":{"f:tolerations":{}}}`},
 		{name: "and stores its own order", in: configMap, desired: "metadata: {finalizers: [b, a]}", live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{},"v:\"b\"":{}}}}`, want: `metadata.finalizers: reorder ["a","b"] -> ["b","a"]`},
+		{name: "a struct that is not ours yet", in: deployment.spec(), desired: "strategy: {type: Recreate}", live: "strategy: {type: Recreate}", mine: `{"f:spec":{}}`, want: ownership},
+		{name: "one that holds only zeros claims nothing", in: deployment.spec(), desired: "template: {spec: {hostPID: false}}", mine: `{"f:spec":{}}`},
+		{name: "a list's own dot is no item", in: configMap, desired: "metadata: {finalizers: [a]}", live: "metadata: {finalizers: [a]}", mine: `{"f:metadata":{"f:finalizers":{".":{},"v:\"a\"":{}}}}`},
 		{name: "a dropped finalizer", in: configMap, live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, want: `metadata.finalizers[=a]: remove "a"`},
 		{
 			name: "a field dropped inside an atomic list", in: podSpec, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a, effect: NoExecute}]",

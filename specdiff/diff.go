@@ -27,7 +27,7 @@ type Path string
 func (p Path) String() string { return string(p) }
 
 // Kind says how a value changes.
-type Kind uint8
+type Kind int8
 
 // The kinds of change.
 const (
@@ -39,7 +39,7 @@ const (
 )
 
 func (k Kind) String() string {
-	if names := [...]string{"Changed", "Added", "Removed", "Reordered", "RecordOnly"}; int(k) < len(names) {
+	if names := [...]string{"Changed", "Added", "Removed", "Reordered", "RecordOnly"}; 0 <= k && int(k) < len(names) {
 		return names[k]
 	}
 	return "Kind(" + strconv.Itoa(int(k)) + ")"
