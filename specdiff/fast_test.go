@@ -26,7 +26,7 @@ func TestASettledObjectStaysOnTheFastPath(t *testing.T) {
 		{name: "a set and a status", in: deployment, desired: "metadata: {finalizers: [b]}, status: {replicas: 1}", live: "metadata: {finalizers: [a, b]}"},
 		{name: "an ignored field", in: deployment.spec(), desired: "replicas: 1", live: "replicas: 4", ignore: []string{"spec.replicas"}},
 		{name: "an ignored key", in: configMap, desired: "data: {a: x, b: x}", live: "data: {a: z, b: x}", ignore: []string{"data.a"}},
-		{name: "an ignored item", in: container, desired: "image: a, env: [{name: A}]", live: "image: b", ignore: []string{containers + "[name=app].env[name=A]", containers + "[*].image"}},
+		{name: "an ignored item", in: container, desired: "image: a, env: [{name: A}]", live: "image: b, env: [{name: B}]", ignore: []string{containers + "[name=app].env[name=A]", containers + "[*].image"}},
 	}
 	for _, tt := range tests {
 		for _, f := range []form{typed, untyped} {

@@ -87,6 +87,8 @@ func TestGoValues(t *testing.T) {
 		{name: "or its schema", desired: db(spec{Users: []user{{Name: "a"}}}), live: db(spec{Users: []user{{Name: "b"}, {Name: "a"}}}), opts: options{specdiff.Schema([]byte(usersSchema))}},
 		{name: "a map of structs", desired: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), live: db(spec{ByZone: map[string]user{"z": {Name: "a", Role: "r"}}})},
 		{name: "and a change in it", desired: db(spec{ByZone: map[string]user{"z": {Name: "b"}}}), live: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), want: `spec.byZone.z.name: "a" -> "b"`},
+		{name: "and a missing key", desired: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), live: db(spec{}), want: `spec.byZone.z: add {"name":"a"}`},
+		{name: "and an ignored one", desired: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), live: db(spec{ByZone: map[string]user{"z": {Name: "b"}}}), opts: options{specdiff.Ignore("spec.byZone.z.name")}},
 		{name: "a struct embedded by pointer", desired: db(spec{Tuning: &Tuning{Threads: 2}}), live: db(spec{}), want: "spec.threads: add 2"},
 		{name: "raw JSON is compared as JSON", desired: db(raw(`{"a": 1}`)), live: db(raw(`{"b":2,"a":1.0}`))},
 		{name: "and merged", desired: db(raw(`{"a":2}`)), live: db(raw(`{"a":1}`)), want: "spec.raw.a: 1 -> 2"},
