@@ -18,13 +18,8 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
 )
 
-// TestRollouts starts the two long groups together, so that neither waits for a turn.
-func TestRollouts(t *testing.T) {
-	t.Parallel()
-	together(t, map[string]func(*testing.T){"on a kubelet": testOnAKubelet, "killed after every write": testKilledAfterEveryWrite})
-}
-
-func testOnAKubelet(t *testing.T) {
+// TestOnAKubelet runs beside no other test: an emulated node that is short of CPU starts no pods.
+func TestOnAKubelet(t *testing.T) {
 	c := install(t, cluster.Shared(t))
 	together(t, map[string]func(*testing.T){
 		"resized, unless more than resources change": func(t *testing.T) { testChanges(newOperator(t, c, "")) },
