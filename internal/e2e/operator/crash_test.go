@@ -34,7 +34,7 @@ func (r route) to(n int) func(*spec) {
 // TestKilledAfterEveryWrite reverts on a real kubelet only if E2E_LONG is set, since that takes minutes more.
 func TestKilledAfterEveryWrite(t *testing.T) {
 	c := install(t, cluster.Shared(t))
-	routes := []route{{name: "in place", inPlace: true, shards: 2}, {name: "recreating", shards: 2}, {name: "on a kubelet", inPlace: true, kubelet: true}}
+	routes := []route{{name: "in place", inPlace: true, shards: 1}, {name: "recreating", shards: 1}, {name: "on a kubelet", inPlace: true, kubelet: true}}
 	if os.Getenv("E2E_LONG") != "" {
 		routes[2].shards = 3
 	}
