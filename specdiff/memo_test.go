@@ -2,6 +2,7 @@ package specdiff_test
 
 import (
 	"errors"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -77,6 +78,22 @@ func TestMemoAcceptsAPrunedFieldAndAnInsistentAddition(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "spec.newField: add 1", lost.String())
 	assert.Empty(t, checkedMerge(t, desired, written, specdiff.Remembering(&memo), specdiff.Exact()))
+}
+
+func TestTheZeroMemoIsBounded(t *testing.T) {
+	var memo specdiff.Memo
+	desired := &corev1.ConfigMap{Data: map[string]string{"pruned": "x"}}
+	written := func(i int) *corev1.ConfigMap {
+		live := &corev1.ConfigMap{}
+		live.UID, live.ResourceVersion = types.UID(strconv.Itoa(i)), "7"
+		return live
+	}
+	for i := range 10_001 {
+		_, err := memo.Remember(desired, written(i))
+		require.NoError(t, err)
+	}
+	assert.Empty(t, checkedMerge(t, desired, written(1), specdiff.Remembering(&memo)))
+	assert.NotEmpty(t, checkedMerge(t, desired, written(0), specdiff.Remembering(&memo)))
 }
 
 func TestMemoNeedsAStoredObject(t *testing.T) {

@@ -66,6 +66,10 @@ func TestPathOptions(t *testing.T) {
 			name: "list keys", in: custom, opts: options{specdiff.ListKeys("spec.groups[*].users", "name", "realm")}, desired: "groups: [{users: [{name: a, realm: r, role: x}, {name: b, realm: r}]}]",
 			live: "groups: [{users: [{name: b, realm: r}, {name: a, realm: r, role: z}]}]", want: []string{`groups[0].users[name=a,realm=r].role: "z" -> "x"`},
 		},
+		{
+			name: "the parts of a key do not run together", in: custom, opts: options{specdiff.ListKeys("spec.users", "a", "b")}, desired: "users: [{a: 'x|', b: z}]", live: "users: [{a: x, b: '|z'}]",
+			want: []string{`users[a="x|",b=z]: add {"a":"x|","b":"z"}`},
+		},
 		{name: "list keys tolerate foreign items", in: custom, opts: options{specdiff.ListKeys("spec.users", "name")}, desired: "users: [{name: a}, {name: b}]", live: "users: [{name: b}, {name: c}, {name: a}]"},
 		{
 			name: "the caller's comparison", in: container, desired: "image: db:1", live: "image: mirror/db:1",

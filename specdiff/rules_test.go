@@ -98,6 +98,7 @@ func TestLists(t *testing.T) {
 		{name: "repeated names keep their order", in: container, desired: "env: [{name: A, value: a}, {name: A, value: b}]", live: "env: [{name: A, value: b}, {name: A, value: a}]", want: []string{`env: reorder ["A","A"] -> ["A","A"]`}},
 		{name: "a repeat that has changed", in: container, desired: "env: [{name: A, value: a}, {name: A, value: c}]", live: "env: [{name: A, value: a}, {name: A, value: b}]", want: []string{`env[name=A#2].value: "b" -> "c"`}},
 		{name: "a foreign item with our key", in: container, desired: "env: [{name: A, value: a}]", live: "env: [{name: A, value: injected}, {name: A, value: a}]"},
+		{name: "a key that is zero pairs with its absence", in: container, desired: "ports: [{containerPort: 0}]", live: "ports: [{protocol: TCP}]"},
 		{name: "mounts pair by path", in: container, desired: "volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]", live: "volumeMounts: [{name: v, mountPath: /b}, {name: v, mountPath: /a}]"},
 		{name: "an unknown list is ordered", in: custom, desired: "steps: [{id: 1}, {id: 2}]", live: "steps: [{id: 2}, {id: 1}]", want: []string{`steps: reorder [{"id":2},{"id":1}] -> [{"id":1},{"id":2}]`}},
 		{name: "a null item is an item", in: custom, desired: "items: [null, {a: 1}]", live: "items: [{a: 1}]", want: []string{"items[0]: add null"}, merged: "items: [null, {a: 1}]"},

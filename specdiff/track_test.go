@@ -63,6 +63,18 @@ func TestRemovals(t *testing.T) {
 			name: "one of two repeats", in: container, earlier: was("env: [{name: A, value: a}, {name: A, value: b}]"), desired: "env: [{name: A, value: b}]", live: "env: [{name: A, value: a}, {name: A, value: b}]",
 			want: []string{`env[name=A#1]: remove {"name":"A","value":"a"}`},
 		},
+		{
+			name: "and no more repeats than were ours", in: container, earlier: was("env: [{name: A, value: a}]"), live: "env: [{name: A, value: a}, {name: A, value: injected}]",
+			want: []string{`env[name=A#1]: remove {"name":"A","value":"a"}`},
+		},
+		{
+			name: "an unchanged member is not taken for a dropped one", in: custom, earlier: was("items: [{a: 1}, {a: 1, b: 2}]"), desired: "items: [{a: 1}]", live: "items: [{a: 1, b: 2}]",
+			want: []string{"record"},
+		},
+		{
+			name: "nor a foreign member with other keyed items", in: custom, opts: options{specdiff.AllowAdditions(), specdiff.ListKeys("spec.groups[*].users", "name")},
+			earlier: was("groups: [{users: [{name: mine}]}]"), live: "groups: [{users: [{name: other}]}]", want: []string{"record"},
+		},
 		{name: "a key of stringData", in: secret, earlier: was("stringData: {k: v}"), live: "data: {k: dg==, other: dg==}", want: []string{`data.k: remove "(hidden)"`}},
 		{name: "an unknown object may hold others' keys", in: custom, earlier: was("config: {a: 1}"), live: "config: {a: 1, b: 2}", want: []string{"config.a: remove 1"}},
 		{name: "and goes once it is empty", in: custom, earlier: was("size: 1, config: {a: 1}"), desired: "size: 1", live: "size: 1, config: {a: 1}", want: []string{"config.a: remove 1"}, merged: "size: 1"},
