@@ -28,6 +28,7 @@ func TestApplied(t *testing.T) {
 		{name: "only an Update entry", in: configMap, desired: "data: {a: x, b: x}", live: "data: {a: x, b: x}", theirs: twoKeys, want: ownership},
 		{name: "a dropped key", in: configMap, desired: "data: {a: x}", live: "data: {a: x, b: x}", mine: twoKeys, want: `data.b: remove "x"`},
 		{name: "a dropped key that another owns too", in: configMap, desired: "data: {a: x}", live: "data: {a: x, b: x}", mine: twoKeys, theirs: twoKeys, want: ownership},
+		{name: "another's key in our atomic map", in: service, desired: "selector: {a: x}", live: "selector: {a: x, b: x}", mine: `{"f:spec":{}}`, theirs: `{"f:spec":{"f:selector":{"f:b":{}}}}`, want: `spec.selector.b: remove "x"`},
 		{name: "a key that is not ours yet", in: configMap, desired: "data: {a: x, b: x, c: x}", live: "data: {a: x, b: x, c: x}", mine: twoKeys, want: ownership},
 		{name: "a struct sends its zero target port", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 80}]", mine: port},
 		{name: "a map has dropped it", in: service, only: untyped, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 81}]", mine: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 81"},

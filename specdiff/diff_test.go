@@ -42,6 +42,12 @@ func TestSecretValuesAppearNowhere(t *testing.T) {
 	}
 }
 
+func TestAnAbsentValueIsEmpty(t *testing.T) {
+	diff, err := specdiff.Compare(object{"a": 1}, object{})
+	require.NoError(t, err)
+	assert.Equal(t, specdiff.Diff{{Path: "a", Kind: specdiff.Added, Desired: "1"}}, diff)
+}
+
 func TestALongValueIsCutAroundItsChange(t *testing.T) {
 	padding := strings.Repeat("é\n", 500)
 	diff, err := specdiff.Compare(object{"config": padding + "new" + padding}, object{"config": padding + "old" + padding})

@@ -52,6 +52,18 @@ type user struct {
 	Role string `json:"role,omitempty"`
 }
 
+type (
+	flag struct {
+		On bool `json:"on"`
+	}
+	flags struct {
+		Flags []flag `json:"flags" patchMergeKey:"on"`
+	}
+	misKeyed struct {
+		Flags []flag `json:"flags" patchMergeKey:"name"`
+	}
+)
+
 type settingsApplyConfiguration struct {
 	Debug *bool `json:"debug,omitempty"`
 }
@@ -85,6 +97,10 @@ func TestGoValues(t *testing.T) {
 		{name: "so is any own list", desired: db(spec{Users: []user{{Name: "a"}}}), live: db(spec{Users: []user{{Name: "b"}, {Name: "a"}}}), want: `spec.users[0]: remove {"name":"b"}`},
 		{name: "unless its tag has a key", desired: db(spec{Admins: []user{{Name: "a"}}}), live: db(spec{Admins: []user{{Name: "b"}, {Name: "a"}}})},
 		{name: "or its schema", desired: db(spec{Users: []user{{Name: "a"}}}), live: db(spec{Users: []user{{Name: "b"}, {Name: "a"}}}), opts: options{specdiff.Schema([]byte(usersSchema))}},
+		{
+			name: "a key that is no string or integer", desired: flags{[]flag{{On: true}}}, live: &flags{[]flag{{On: false}}}, want: `flags[on=true]: add {"on":true}`,
+		},
+		{name: "a key that items lack", desired: misKeyed{[]flag{{On: true}}}, live: &misKeyed{[]flag{{On: true}}}},
 		{name: "a map of structs", desired: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), live: db(spec{ByZone: map[string]user{"z": {Name: "a", Role: "r"}}})},
 		{name: "and a change in it", desired: db(spec{ByZone: map[string]user{"z": {Name: "b"}}}), live: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), want: `spec.byZone.z.name: "a" -> "b"`},
 		{name: "and a missing key", desired: db(spec{ByZone: map[string]user{"z": {Name: "a"}}}), live: db(spec{}), want: `spec.byZone.z: add {"name":"a"}`},

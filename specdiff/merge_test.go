@@ -48,6 +48,12 @@ func TestCreating(t *testing.T) {
 		assert.NotNil(t, typedLive.Hosts)
 		assert.Equal(t, object{"hosts": []any{}, "enabled": false}, live.Object)
 	})
+	t.Run("a zero is filled in although it matches", func(t *testing.T) {
+		live := custom.parse(t, "")
+		_, err := specdiff.MergeInto(custom.parse(t, "enabled: false"), live)
+		require.NoError(t, err)
+		assert.Equal(t, custom.parse(t, "enabled: false"), live)
+	})
 	t.Run("a custom resource gets its kind and its zeros", func(t *testing.T) {
 		desired, live := kind("a.io/v1", "Widget").parse(t, "metadata: {name: a}, spec: {enabled: false, items: []}"), &unstructured.Unstructured{}
 		_, err := specdiff.MergeInto(desired, live)
@@ -215,6 +221,12 @@ func TestSkipImmutable(t *testing.T) {
 	require.NoError(t, err)
 	assert.Nil(t, patch)
 
+	t.Run("a refused order stays", func(t *testing.T) {
+		live := pod.stored(t, "initContainers: [{name: a}, {name: b}]")
+		_, err := specdiff.MergeInto(pod.parse(t, "activeDeadlineSeconds: 5, initContainers: [{name: b}, {name: a}]"), live, specdiff.SkipImmutable())
+		require.NoError(t, err)
+		assert.Equal(t, pod.stored(t, "activeDeadlineSeconds: 5, initContainers: [{name: a}, {name: b}]"), live)
+	})
 	t.Run("a mount waits with its claim template", func(t *testing.T) {
 		live := statefulSet.stored(t, "template: {spec: {containers: [{name: a, image: old}]}}")
 		_, err := specdiff.MergeInto(statefulSet.parse(t, "volumeClaimTemplates: [{metadata: {name: d}}], template: {spec: {containers: [{name: a, image: new, volumeMounts: [{name: d, mountPath: /d}]}]}}"), live, specdiff.SkipImmutable())

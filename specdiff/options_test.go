@@ -39,6 +39,9 @@ func TestPathOptions(t *testing.T) {
 		},
 		{name: "a foreign member's position spares ours", in: podSpec, opts: ignore("spec.template.spec.tolerations[0]"), desired: "tolerations: [{key: mine}]", live: "tolerations: [{key: injected}, {key: mine}]"},
 		{name: "a key of stringData", in: secret, opts: ignore("stringData.password"), desired: "stringData: {password: new}", live: "data: {password: eA==}"},
+		{name: "exact stringData", in: secret, opts: options{specdiff.Exact("stringData")}, desired: "stringData: {a: v}", live: "data: {a: dg==, b: dg==}", want: []string{`data.b: remove "(hidden)"`}},
+		{name: "another kind's stringData is a field like any", in: kind("a.io/v1", "Widget"), opts: ignore("stringData.a"), desired: "data: {a: x}", want: []string{`data.a: add "x"`}},
+		{name: "a field in members that have changed places", in: podSpec, opts: ignore("spec.template.spec.tolerations[*].value"), desired: "tolerations: [{key: a, value: x}, {key: b, value: x}]", live: "tolerations: [{key: b, value: z}, {key: a, value: z}]"},
 		{name: "all of stringData", in: secret, opts: ignore("stringData"), desired: "stringData: {a: new}, data: {b: dg==}", live: "data: {a: eA==}", want: []string{`data.b: add "(hidden)"`}},
 		{name: "a new struct comes with its ignored fields", in: container, opts: ignore(containers + "[*].livenessProbe.httpGet.port"), desired: "livenessProbe: {httpGet: {port: 80}}", want: []string{`livenessProbe: add {"httpGet":{"port":80}}`}},
 		{
@@ -70,6 +73,7 @@ func TestPathOptions(t *testing.T) {
 			name: "the parts of a key do not run together", in: custom, opts: options{specdiff.ListKeys("spec.users", "a", "b")}, desired: "users: [{a: 'x|', b: z}]", live: "users: [{a: x, b: '|z'}]",
 			want: []string{`users[a="x|",b=z]: add {"a":"x|","b":"z"}`},
 		},
+		{name: "additions in members that have changed places", in: podSpec, opts: options{specdiff.AllowAdditions(), specdiff.Ignore("spec.template.spec.tolerations[*].value")}, desired: "tolerations: [{key: a, value: x}, {key: b}]", live: "tolerations: [{key: b}, {key: a}]"},
 		{name: "list keys tolerate foreign items", in: custom, opts: options{specdiff.ListKeys("spec.users", "name")}, desired: "users: [{name: a}, {name: b}]", live: "users: [{name: b}, {name: c}, {name: a}]"},
 		{
 			name: "the caller's comparison", in: container, desired: "image: db:1", live: "image: mirror/db:1",

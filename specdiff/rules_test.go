@@ -74,6 +74,7 @@ func TestLists(t *testing.T) {
 			want: []string{`env[name=B]: add {"name":"B","value":"$(F)"}`}, merged: "env: [{name: A, value: a}, {name: F, value: f}, {name: B, value: $(F)}]",
 		},
 		{name: "args keep their order", in: container, desired: "args: [a, b]", live: "args: [b, a]", want: []string{`args: ["b","a"] -> ["a","b"]`}},
+		{name: "the first args", in: container, desired: "args: [a]", want: []string{`args: add ["a"]`}},
 		{name: "a dropped arg", in: container, desired: "args: [a]", live: "args: [a, b]", want: []string{`args: ["a","b"] -> ["a"]`}},
 		{name: "verbs have no order", in: clusterRole, desired: "rules: [{verbs: [get, list]}]", live: "rules: [{verbs: [list, get]}]"},
 		{name: "a dropped verb", in: clusterRole, desired: "rules: [{verbs: [get]}]", live: "rules: [{verbs: [get, delete]}]", want: []string{`rules[0].verbs: ["get","delete"] -> ["get"]`}},
