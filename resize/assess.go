@@ -12,18 +12,20 @@ import (
 // Verdict says how a pod gets to a new template.
 type Verdict int8
 
-// The verdicts.
+// The verdicts. The zero value is none of them: it comes only with an error, and prints as Undecided.
 const (
-	Undecided Verdict = iota // comes only with an error
-	Unchanged                // the pod's spec already has all that the new template asks for
-	InPlace                  // the running pod can be updated
-	Recreate                 // only a new pod can have the new template
+	Unchanged Verdict = iota + 1 // the pod's spec already has all that the new template asks for
+	InPlace                      // the running pod can be updated
+	Recreate                     // only a new pod can have the new template
 )
 
 // String returns the verdict's name.
 func (v Verdict) String() string {
 	return enumName("Verdict", int8(v), "Undecided", "Unchanged", "InPlace", "Recreate")
 }
+
+// MarshalText returns the same name, for JSON and logs.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
 // Assessment is the answer of [Assess].
 type Assessment struct {
@@ -41,11 +43,11 @@ type Assessment struct {
 }
 
 // Assess says whether pod, which was made from the template from, can be brought to the template to without
-// being replaced. Both templates must be rendered alike: both bare, or both with the server's defaults.
+// being replaced. Either template may be bare or have the server's defaults.
 //
 // In order:
 //
-//  1. A target that no pod could have, such as a request above its limit, is an error.
+//  1. A target that no pod could have, such as a request above its limit or a misspelt resource, is an error.
 //  2. A pod that is terminating or has finished is not updated.
 //  3. The templates may differ only in resources, and in labels and annotations that the policy lists.
 //  4. What differs between them is applied to the pod's own resources. All else stays: injected containers,

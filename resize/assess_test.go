@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconcilekit/reconcilekit/internal/marker"
+	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
 	"github.com/reconcilekit/reconcilekit/resize"
 )
 
@@ -71,14 +72,26 @@ func runAssessments(t *testing.T, rows map[string]assessment) {
 
 func TestAssessComparesWholeTemplates(t *testing.T) {
 	patchable := resize.Policy{PatchLabels: []string{"team"}, PatchAnnotations: []string{"example.com/*"}}
+	defaults := func(t *corev1.PodTemplateSpec) { poddefaults.Apply(&t.Spec) }
+	alwaysPull := func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].ImagePullPolicy = corev1.PullAlways }
+	hostPort := func(port int32) edit {
+		return func(t *corev1.PodTemplateSpec) {
+			t.Spec.HostNetwork, t.Spec.Containers[0].Ports = true, []corev1.ContainerPort{{ContainerPort: 80, HostPort: port}}
+		}
+	}
 	runAssessments(t, map[string]assessment{
-		"the same":               {from: template(small), to: template(small)},
-		"another spelling":       {from: template("cpu=1/1"), to: template("cpu=1000m/1.0")},
-		"a default, spelled out": {from: template("cpu=/1"), to: template("cpu=1/1"), live: template("cpu=1/1")},
-		"less than is stored":    {from: template("cpu=100.1m/"), to: template("cpu=100.9m/"), live: template("cpu=101m/")},
-		"resources":              {from: template(small), to: template(large), resized: large},
-		"an image":               {from: template(small), to: template(large, newImage), recreate: resize.ReasonSpecChanged},
-		"a container less":       {from: template(small, second(small)), to: template(small), recreate: resize.ReasonSpecChanged},
+		"the server's defaults":           {from: template(small, defaults), to: template(small)},
+		"beside new resources":            {from: template(small, defaults), to: template(large), resized: large},
+		"or in the new template":          {from: template(small), to: template(large, defaults), resized: large},
+		"a host port that was a default":  {from: template(small, hostPort(80)), to: template(large, hostPort(0)), resized: large},
+		"a value that is not the default": {from: template(small, alwaysPull, defaults), to: template(large), recreate: resize.ReasonSpecChanged},
+		"the same":                        {from: template(small), to: template(small)},
+		"another spelling":                {from: template("cpu=1/1"), to: template("cpu=1000m/1.0")},
+		"a default, spelled out":          {from: template("cpu=/1"), to: template("cpu=1/1"), live: template("cpu=1/1")},
+		"less than is stored":             {from: template("cpu=100.1m/"), to: template("cpu=100.9m/"), live: template("cpu=101m/")},
+		"resources":                       {from: template(small), to: template(large), resized: large},
+		"an image":                        {from: template(small), to: template(large, newImage), recreate: resize.ReasonSpecChanged},
+		"a container less":                {from: template(small, second(small)), to: template(small), recreate: resize.ReasonSpecChanged},
 		"an ephemeral volume's claim": {
 			from: template(small, ephemeralVolume("1Gi")), to: template(small, ephemeralVolume("2Gi")), recreate: resize.ReasonSpecChanged,
 		},
@@ -117,11 +130,20 @@ func TestAssessMerges(t *testing.T) {
 		"an autoscaler's value stays": {
 			from: template("cpu=1/ memory=1Gi/"), to: template("cpu=2/ memory=1Gi/"), live: template("cpu=1/ memory=3Gi/"), resized: "cpu=2/ memory=3Gi/",
 		},
-		"unless it is above the new limit": {from: template("cpu=1/4"), to: template("cpu=1/2"), live: template("cpu=3/4"), resized: "cpu=1/2"},
-		"or below the new request":         {from: template("cpu=1/4"), to: template("cpu=3/4"), live: template("cpu=1/2"), resized: "cpu=3/4"},
-		"a request follows its limit":      {from: template("cpu=/1"), to: template("cpu=/2"), live: template("cpu=1/1"), resized: "cpu=2/2"},
-		"a dropped request is its limit":   {from: template("cpu=1/2"), to: template("cpu=/2"), resized: "cpu=2/2"},
-		"the pod has it already":           {from: template(small), to: template(large), live: template(large)},
+		"unless it is above the new limit":    {from: template("cpu=1/4"), to: template("cpu=1/2"), live: template("cpu=3/4"), resized: "cpu=1/2"},
+		"or below the new request":            {from: template("cpu=1/4"), to: template("cpu=3/4"), live: template("cpu=1/2"), resized: "cpu=3/4"},
+		"a request follows its limit":         {from: template("cpu=/1"), to: template("cpu=/2"), live: template("cpu=1/1"), resized: "cpu=2/2"},
+		"also on a pod that was never stored": {from: template("cpu=/1 memory=/1Gi"), to: template("cpu=/2 memory=/1Gi"), resized: "cpu=2/2 memory=1Gi/1Gi"},
+		"which is Guaranteed":                 {from: template("cpu=/1 memory=/1Gi"), to: template("cpu=1/2 memory=/1Gi"), recreate: resize.ReasonQOSChanged},
+		"with its init containers": {
+			from: template("cpu=/1 memory=/1Gi", initContainer("cpu=/1 memory=/1Gi")), to: template("cpu=/2 memory=/2Gi", initContainer("cpu=/1 memory=/1Gi")),
+			resized: "cpu=1/1 memory=1Gi/1Gi; cpu=2/2 memory=2Gi/2Gi",
+		},
+		"or by its own limits": {
+			version: "1.36", from: template("", podLevel("cpu=/1 memory=/1Gi")), to: template("", podLevel("cpu=/2 memory=/1Gi")), resized: "; cpu=2/2 memory=1Gi/1Gi",
+		},
+		"a dropped request is its limit": {from: template("cpu=1/2"), to: template("cpu=/2"), resized: "cpu=2/2"},
+		"the pod has it already":         {from: template(small), to: template(large), live: template(large)},
 		"a container that a webhook removed": {
 			from: template(small, second(small)), to: template(small, second(large)), live: template(small), recreate: resize.ReasonContainerMissing,
 		},
@@ -309,24 +331,45 @@ func TestAssessKnowsWhatAProcessSees(t *testing.T) {
 
 func TestAssessRefusesBadInput(t *testing.T) {
 	const app = "to.spec.containers[name=app].resources."
+	to := func(more, path string) assessment {
+		return assessment{from: template(small), to: template(small + " " + more), invalid: app + path}
+	}
 	withPolicy := func(p resize.Policy, path string) assessment {
 		return assessment{from: template(small), to: template(large), policy: p, invalid: "policy." + path}
 	}
 	runAssessments(t, map[string]assessment{
-		"no old template":             {live: template(small), to: template(small), invalid: "from"},
-		"no new template":             {from: template(small), invalid: "to"},
-		"a request above its limit":   {from: template(small), to: template("cpu=2/1"), invalid: app + "requests.cpu"},
-		"also beside a new image":     {from: template(small), to: template("cpu=2/1", newImage), invalid: app + "requests.cpu"},
-		"also when turned off":        {from: template(small), to: template("cpu=2/1"), policy: resize.Policy{Disabled: true}, invalid: app + "requests.cpu"},
-		"above a LimitRange's limit":  {from: template("cpu=100m/"), to: template("cpu=600m/"), live: template("cpu=100m/500m"), invalid: app + "requests.cpu"},
-		"less of a GPU than is fixed": {from: template(small), to: template("example.com/gpu=1/2"), invalid: app + "requests.example.com/gpu"},
-		"or of huge pages":            {from: template(small), to: template(small + " hugepages-2Mi=2Mi/4Mi"), invalid: app + "requests.hugepages-2Mi"},
-		"a negative amount":           {from: template(small), to: template("cpu=-1/"), invalid: app + "requests.cpu"},
-		"an amount too vast to add":   {from: template(small), to: template("cpu=/1e999999999"), invalid: app + "limits.cpu"},
-		"the same in the pod's own":   {from: template("", podLevel("cpu=/1e999999999")), to: template(small), live: template(small), invalid: "from.spec.resources.limits.cpu"},
-		"a sidecar":                   {from: template(small), to: template(small, sidecar("cpu=2/1")), invalid: "to.spec.initContainers[name=proxy].resources.requests.cpu"},
-		"a limit above the pod's":     {from: template(small), to: template("cpu=1/4", podLevel("cpu=1/2")), invalid: app + "limits.cpu"},
-		"requests above the pod's":    {from: template(small), to: template("cpu=1/", second("cpu=1/"), podLevel("cpu=1/2")), invalid: "to.spec.resources.requests.cpu"},
+		"no old template":                  {live: template(small), to: template(small), invalid: "from"},
+		"no new template":                  {from: template(small), invalid: "to"},
+		"a request above its limit":        {from: template(small), to: template("cpu=2/1"), invalid: app + "requests.cpu"},
+		"also beside a new image":          {from: template(small), to: template("cpu=2/1", newImage), invalid: app + "requests.cpu"},
+		"also when turned off":             {from: template(small), to: template("cpu=2/1"), policy: resize.Policy{Disabled: true}, invalid: app + "requests.cpu"},
+		"above a LimitRange's limit":       {from: template("cpu=100m/"), to: template("cpu=600m/"), live: template("cpu=100m/500m"), invalid: app + "requests.cpu"},
+		"less of a GPU than is fixed":      {from: template(small), to: template("example.com/gpu=1/2"), invalid: app + "requests.example.com/gpu"},
+		"or of huge pages":                 {from: template(small), to: template(small + " hugepages-2Mi=2Mi/4Mi"), invalid: app + "requests.hugepages-2Mi"},
+		"no containers":                    {from: template(small), to: &corev1.PodTemplateSpec{}, invalid: "to.spec.containers"},
+		"a misspelt request":               to("memroy=1Gi/", "requests.memroy"),
+		"a misspelt limit":                 to("memroy=/1Gi", "limits.memroy"),
+		"a resource of volumes":            to("storage=1Gi/", "requests.storage"),
+		"a name that is none":              to("example.com/a/b=/1", "limits.example.com/a/b"),
+		"a quota's name":                   to("requests.example.com/gpu=/1", "limits.requests.example.com/gpu"),
+		"a GPU without a limit":            to("example.com/gpu=1/", "limits.example.com/gpu"),
+		"half a GPU":                       to("example.com/gpu=/500m", "limits.example.com/gpu"),
+		"huge pages without a limit":       to("hugepages-2Mi=2Mi/", "limits.hugepages-2Mi"),
+		"half a huge page":                 to("hugepages-2Mi=/3Mi", "limits.hugepages-2Mi"),
+		"a page size that is none":         to("hugepages-2MB=/2Mi", "limits.hugepages-2MB"),
+		"a page of nothing":                to("hugepages-0=/0", "limits.hugepages-0"),
+		"a page too small to parse":        to("hugepages-1e-999999999=/1", "limits.hugepages-1e-999999999"),
+		"a page too vast to count":         to("hugepages-1e999999999=/1", "limits.hugepages-1e999999999"),
+		"huge pages alone":                 {from: template(small), to: template("hugepages-2Mi=/2Mi"), invalid: "to.spec.containers[name=app].resources"},
+		"a GPU's limit is dropped":         {from: template("example.com/gpu=1/1"), to: template("example.com/gpu=1/"), invalid: app + "limits.example.com/gpu"},
+		"a misspelling in a new container": {from: template(small), to: template(small, sidecar("cpus=1/")), invalid: "to.spec.initContainers[name=proxy].resources.requests.cpus"},
+		"a GPU for the whole pod":          {from: template(small), to: template(small, podLevel("example.com/gpu=/1")), invalid: "to.spec.resources.limits.example.com/gpu"},
+		"a negative amount":                {from: template(small), to: template("cpu=-1/"), invalid: app + "requests.cpu"},
+		"an amount too vast to add":        {from: template(small), to: template("cpu=/1e999999999"), invalid: app + "limits.cpu"},
+		"the same in the pod's own":        {from: template("", podLevel("cpu=/1e999999999")), to: template(small), live: template(small), invalid: "from.spec.resources.limits.cpu"},
+		"a sidecar":                        {from: template(small), to: template(small, sidecar("cpu=2/1")), invalid: "to.spec.initContainers[name=proxy].resources.requests.cpu"},
+		"a limit above the pod's":          {from: template(small), to: template("cpu=1/4", podLevel("cpu=1/2")), invalid: app + "limits.cpu"},
+		"requests above the pod's":         {from: template(small), to: template("cpu=1/", second("cpu=1/"), podLevel("cpu=1/2")), invalid: "to.spec.resources.requests.cpu"},
 		"the same by an injected one": {
 			version: "1.36", from: template("cpu=1/", podLevel("cpu=2/4")), to: template("cpu=2/", podLevel("cpu=2/4")),
 			live: template("cpu=1/", second("cpu=1/"), podLevel("cpu=2/4")), invalid: "to.spec.resources.requests.cpu",
@@ -346,6 +389,23 @@ func TestAssessRefusesBadInput(t *testing.T) {
 	})
 	_, err := resize.Assess(nil, template(small), template(small), resize.Policy{})
 	requireFieldError(t, err, "pod")
+}
+
+func TestAssessTakesWhatTheServerTakes(t *testing.T) {
+	immutable := func(from, to string) assessment {
+		return assessment{from: template(from), to: template(to), recreate: resize.ReasonResourceImmutable}
+	}
+	noImage := func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = "" }
+	runAssessments(t, map[string]assessment{
+		"more GPUs":                 immutable("example.com/gpu=/1", "example.com/gpu=/2000m"),
+		"more huge pages":           immutable("cpu=1/ hugepages-2Mi=/2Mi", "cpu=1/ hugepages-2Mi=1Gi/1Gi"),
+		"half of a native resource": immutable(small, small+" kubernetes.io/batteries=500m/"),
+		"no image":                  {from: template(small, noImage), to: template(large, noImage), resized: large},
+		"a GPU's limit from a LimitRange": {
+			from: template("cpu=1/ example.com/gpu=1/"), to: template("cpu=2/ example.com/gpu=1/"), live: template("cpu=1/ example.com/gpu=1/1"), resized: "cpu=2/",
+		},
+		"huge pages beside a LimitRange's cpu": {from: template("hugepages-2Mi=/2Mi"), to: template("hugepages-2Mi=/2Mi"), live: template("cpu=1/ hugepages-2Mi=2Mi/2Mi")},
+	})
 }
 
 func TestAssessMessages(t *testing.T) {

@@ -11,12 +11,13 @@ import (
 // awaitKubelet returns the step for a pod whose spec holds the target.
 func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
 	status := lastingStatus(r.Pod)
+	if name, ok := starting(r.Pod); ok && status.State == Done {
+		// It may never start, as with too little memory, so this wait is timed like any other.
+		status = Status{State: InProgress, Reason: ReasonNotRunning, Message: "Container " + name + " has not yet started with its new resources."}
+	}
 	f := &finding{status.Reason, status.Message}
 	m.Refused = nil
 	if status.State == Done {
-		if name, ok := starting(r.Pod); ok {
-			return found(ReasonNotRunning, "Container %s has not yet started with its new resources.", name).wait(whileWaiting), nil
-		}
 		m.Done = r.Now
 		return f.step(StampDone).withMarker(r.Pod, m)
 	}

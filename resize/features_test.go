@@ -1,6 +1,7 @@
 package resize_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -41,6 +42,12 @@ func requireFieldError(t *testing.T, err error, path string) {
 	var invalid *field.Error
 	require.ErrorAs(t, err, &invalid)
 	assert.Equal(t, path, invalid.Field, "%v", err)
+}
+
+func TestEnumsAreNamesInJSON(t *testing.T) {
+	text, err := json.Marshal([]any{resize.InPlace, resize.Deferred, resize.StampDone})
+	require.NoError(t, err)
+	assert.JSONEq(t, `["InPlace", "Deferred", "StampDone"]`, string(text))
 }
 
 func TestEnumsPrintTheirNames(t *testing.T) {

@@ -27,6 +27,18 @@ func wanted(spec *corev1.PodSpec) sizes {
 	return all
 }
 
+// held returns the resources of a pod. A request that the server has not filled in, as on a pod that was never
+// stored, is what it would be given.
+func held(spec *corev1.PodSpec) sizes {
+	all, defaulted := sizesOf(spec), wanted(spec)
+	for owner, s := range all {
+		for name := range s.Limits {
+			s.Requests[name] = defaulted[owner].Requests[name]
+		}
+	}
+	return all
+}
+
 func requestLimits(s size) {
 	for name, limit := range s.Limits {
 		if _, ok := s.Requests[name]; !ok {
@@ -98,7 +110,7 @@ func roundMemory(spec *corev1.PodSpec, live, target sizes, f Features) {
 	for c, role := range containers(spec) {
 		fixed := role == initOnly || role == sidecar && f.NoSidecars
 		if fixed && sameSize(live[c.Name], target[c.Name]) {
-			target[c.Name] = sizeOf(&c.Resources)
+			target[c.Name] = size{Requests: stored(live[c.Name].Requests), Limits: stored(live[c.Name].Limits)}
 		} else {
 			round(target[c.Name])
 		}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/marker"
 )
@@ -35,6 +36,9 @@ func Next(r Request) (Step, error) {
 		return found(ReasonUpToDate, "The pod is at revision %s.", r.Revision).step(Nothing), nil
 	case r.revision() == r.Revision:
 		r.From = r.To
+	case r.From == nil && !r.FromLost:
+		return Step{}, badInput(field.Required(field.NewPath("From"),
+			"give the template of the pod's revision "+r.revision()+", or set FromLost if it no longer exists"))
 	}
 	if m != nil && m.To == r.Revision && !m.Done.IsZero() {
 		return r.soak(m)

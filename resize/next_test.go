@@ -362,8 +362,14 @@ func TestNextFollowsTheTemplate(t *testing.T) {
 			w.expect("NeedsRecreate/SpecChanged")
 		},
 		"a revision that is lost": func(w *world) {
-			delete(w.templates, "a")
-			w.expect("NeedsRecreate/UnknownRevision")
+			r := w.request()
+			r.From, r.FromLost = nil, true
+			w.is("NeedsRecreate/UnknownRevision", w.take(r))
+		},
+		"a template that is given is not lost": func(w *world) {
+			r := w.request()
+			r.FromLost = true
+			w.is("Mark", w.take(r))
 		},
 	})
 }
@@ -404,6 +410,21 @@ func TestNextKeepsToThePolicy(t *testing.T) {
 			w.pass(time.Hour)
 			w.kubelet(resize.Errored)
 			w.expect("NeedsRecreate/TimedOut")
+		},
+		"a container that crashes with its new resources is stuck": func(w *world) {
+			w.policy.StuckTimeout = time.Hour
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			state := &w.pod.Status.ContainerStatuses[0].State
+			*state = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+			w.expect("Mark/NotRunning")
+			w.pass(time.Hour - time.Second)
+			assert.Equal(w.t, time.Second, w.expect("Wait/NotRunning").RequeueAfter)
+			w.pass(time.Second)
+			w.expect("NeedsRecreate/TimedOut")
+			w.policy.NeverRecreate = true
+			w.expect("Blocked/TimedOut")
+			w.completes(large)
 		},
 		"the clock starts anew when someone has undone the resize": func(w *world) {
 			w.policy.StuckTimeout = time.Hour
@@ -574,14 +595,16 @@ func TestNextRefusesBadInput(t *testing.T) {
 		path string
 	}{
 		"no pod":                      {func(r *resize.Request) { r.Pod = nil }, "Pod"},
+		"nothing to guard a patch":    {func(r *resize.Request) { r.Pod.UID, r.Pod.ResourceVersion = "", "" }, "Pod.metadata.uid"},
 		"no template":                 {func(r *resize.Request) { r.To = nil }, "To"},
+		"a forgotten From":            {func(r *resize.Request) { r.From = nil }, "From"},
 		"no revision":                 {func(r *resize.Request) { r.Revision = "" }, "Revision"},
 		"a revision that is no label": {func(r *resize.Request) { r.Revision = "a b" }, "Revision"},
 		"no time":                     {func(r *resize.Request) { r.Now = time.Time{} }, "Now"},
 		"a bad policy":                {func(r *resize.Request) { r.Policy.Soak = -1 }, "policy.Soak"},
 		"a misspelt label":            {func(r *resize.Request) { r.Policy.RevisionLabel = "rev" }, `Pod.metadata.labels["rev"]`},
 		"a request above its limit":   {func(r *resize.Request) { r.To = template("cpu=2/1") }, "to.spec.containers[name=app].resources.requests.cpu"},
-		"also from a lost revision":   {func(r *resize.Request) { r.From, r.To = nil, template("cpu=2/1") }, "to.spec.containers[name=app].resources.requests.cpu"},
+		"also from a lost revision":   {func(r *resize.Request) { r.From, r.FromLost, r.To = nil, true, template("cpu=2/1") }, "to.spec.containers[name=app].resources.requests.cpu"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newWorld(t, template(small), template(large)).request()
@@ -595,6 +618,19 @@ func TestNextRefusesBadInput(t *testing.T) {
 	r.Now = noon.AddDate(10000, 0, 0)
 	_, err := resize.Next(r)
 	require.ErrorContains(t, err, "cannot mark the pod")
+}
+
+func TestOneGuardIsEnough(t *testing.T) {
+	for guard, edit := range map[string]func(*corev1.Pod){
+		`"uid":"uid-1"`:         func(p *corev1.Pod) { p.ResourceVersion = "" },
+		`"resourceVersion":"1"`: func(p *corev1.Pod) { p.UID = "" },
+	} {
+		r := newWorld(t, template(small), template(large)).request()
+		edit(r.Pod)
+		step, err := resize.Next(r)
+		require.NoError(t, err)
+		assert.Contains(t, string(step.Patch), guard)
+	}
 }
 
 // Between any two writes the template may change, the kubelet may move, and a write from a stale pod may arrive.

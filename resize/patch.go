@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/equal"
 	"github.com/reconcilekit/reconcilekit/internal/marker"
@@ -36,6 +37,10 @@ type containerPatch struct {
 
 // withPatch returns s with a patch that applies only to this version of this pod.
 func (s Step) withPatch(pod *corev1.Pod, patch podPatch) (Step, error) {
+	if pod.UID == "" && pod.ResourceVersion == "" {
+		return Step{}, badInput(field.Required(field.NewPath("Pod", "metadata", "uid"),
+			"without it or a resourceVersion, the patch could reach another pod of the same name"))
+	}
 	patch.Metadata.UID, patch.Metadata.ResourceVersion = pod.UID, pod.ResourceVersion
 	s.PatchType = types.MergePatchType
 	if patch.Spec != nil {

@@ -19,7 +19,8 @@ type Policy struct {
 	// Disabled turns updates in place off: every outdated pod needs recreating. A resize that has already
 	// been sent is still seen through.
 	Disabled bool
-	// NeverRecreate makes [Next] return [Blocked] wherever it would return [NeedsRecreate].
+	// NeverRecreate makes [Next] return [Blocked] wherever it would return [NeedsRecreate]. It does not stop
+	// package rollout from deleting a member that is broken.
 	NeverRecreate bool
 
 	// RevisionLabel is the pod label that names its revision. The default is "controller-revision-hash".
@@ -37,9 +38,10 @@ type Policy struct {
 	// Soak is how long a pod stays in flight after the kubelet has resized it. It takes the place of
 	// minReadySeconds, which never starts for a pod that stays Ready.
 	Soak time.Duration
-	// DeferredTimeout limits the wait for room on the node, and StuckTimeout any other wait for the kubelet.
-	// After that the pod needs recreating. Both run only once the pod's spec holds the target, and zero waits
-	// without end. The Vertical Pod Autoscaler uses 5 minutes and 1 hour.
+	// DeferredTimeout limits the wait for room on the node, and StuckTimeout any other wait for the kubelet,
+	// or for a container to start with its new resources. After that the pod needs recreating. Both run only
+	// once the pod's spec holds the target, and zero waits without end.
+	// The Vertical Pod Autoscaler uses 5 minutes and 1 hour.
 	DeferredTimeout, StuckTimeout time.Duration
 	// ConditionGrace is how long a condition that does not name the pod's generation, as none does before
 	// 1.34, may be about an earlier resize, and so leads to no recreating. The default is 30 seconds.

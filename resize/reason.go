@@ -18,7 +18,7 @@ const (
 // Why a pod cannot be updated in place.
 const (
 	ReasonDisabled           Reason = "Disabled"           // see Policy.Disabled
-	ReasonUnknownRevision    Reason = "UnknownRevision"    // see Request.From
+	ReasonUnknownRevision    Reason = "UnknownRevision"    // see Request.FromLost
 	ReasonSpecChanged        Reason = "SpecChanged"        // in more than resources
 	ReasonMetadataChanged    Reason = "MetadataChanged"    // in a key that may not be patched
 	ReasonPodTerminating     Reason = "PodTerminating"     // it is being deleted

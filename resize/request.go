@@ -11,11 +11,15 @@ import (
 
 // Request is all that [Next] decides from.
 type Request struct {
+	// Pod is as the server or a cache gave it. A patch needs its UID or resourceVersion as a guard.
 	Pod *corev1.Pod
 	// From is the template of the revision in the pod's own label, which stays until the resize is finished.
-	// It is not the owner's current revision: after a second change or a rollback the two differ. Nil says
-	// that the revision no longer exists, so that an outdated pod needs recreating.
+	// It is not the owner's current revision: after a second change or a rollback the two differ. It is
+	// required for an outdated pod, so that forgetting it deletes nothing.
 	From *corev1.PodTemplateSpec
+	// FromLost says that From is nil because that revision no longer exists. An outdated pod then needs
+	// recreating. It has no effect beside a From.
+	FromLost bool
 	// To is the template that the pod should have, and Revision the label value that stands for it.
 	To       *corev1.PodTemplateSpec
 	Revision string

@@ -26,6 +26,9 @@ func (s State) String() string {
 	return enumName("State", int8(s), "Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done")
 }
 
+// MarshalText returns the same name, for JSON and logs.
+func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
 // Status is the answer of [StatusOf].
 type Status struct {
 	State   State
@@ -57,7 +60,8 @@ var legacyStates = map[string]State{"InProgress": InProgress, "Deferred": Deferr
 // missing status for Done. A nil, terminating or finished pod is Unobserved.
 //
 // Done is about the spec that pod holds, so a pod read from before a resize is Done with its old resources.
-// Nor is Done ready: a container that is restarting reports what it will start with.
+// Nor is Done ready: a container that is restarting reports what it will start with. A limit that only the
+// status has does not count: no resize can remove a limit, so waiting for it to go would never end.
 func StatusOf(pod *corev1.Pod) Status {
 	if pod == nil {
 		return Status{Reason: ReasonPodGone, Message: "There is no pod."}

@@ -66,6 +66,7 @@ func TestStatusOfComparesResources(t *testing.T) {
 		"a request that hangs":      {"cpu=300m/", "cpu=200m/", resize.InProgress},
 		"half of a shrink":          {"memory=1Gi/1Gi", "memory=1Gi/2Gi", resize.InProgress},
 		"a limit yet to come":       {"cpu=1/2", "cpu=1/", resize.InProgress},
+		"a limit nobody asked for":  {"cpu=10m/", "cpu=10m/50m", resize.Done},
 		"zero is not reported":      {"cpu=0/0", "", resize.Done},
 		"shares nobody asked for":   {"memory=1Gi/", "cpu=2m/ memory=1Gi/", resize.Done},
 		"other resources":           {"cpu=1/ example.com/gpu=1/1", "cpu=1/", resize.Done},

@@ -29,6 +29,9 @@ func (a Action) String() string {
 	return enumName("Action", int8(a), "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
 }
 
+// MarshalText returns the same name, for JSON and logs.
+func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
 // Step is the answer of [Next].
 type Step struct {
 	Action  Action

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/equal"
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/internal/marker"
+	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
 )
 
 // update is one pod's way from one template to another, worked out for Assess and Next alike.
@@ -43,13 +45,16 @@ func newUpdate(pod *corev1.Pod, from, to *corev1.PodTemplateSpec, p *Policy, m *
 	u.resourcesDiffer = !sameSizes(old, want)
 	u.templatesDiffer = changed != nil || u.resourcesDiffer || !u.edits.empty()
 
-	u.live = sizesOf(&pod.Spec)
+	u.live = held(&pod.Spec)
 	u.before = beforeResize(u.live, m)
 	u.templated = merge(u.before, want, old)
 	u.target = merge(u.before, old, want)
 	resolveClashes(u.target, want)
 	roundMemory(&pod.Spec, u.live, u.target, p.Features)
 	coverContainers(&pod.Spec, &to.Spec, u.target)
+	if err := validateNewPod(&to.Spec, want, u.target); err != nil {
+		return nil, err
+	}
 	if !u.templatesDiffer && m == nil {
 		return u, nil
 	}
@@ -80,7 +85,7 @@ func disabled() *finding {
 // templateChange finds a difference between the templates that no running pod can take on. It names no value,
 // since one may be secret.
 func (u *update) templateChange() *finding {
-	if path, ok := butResources.Difference(&u.from.Spec, &u.to.Spec); ok {
+	if path, ok := specDifference(&u.from.Spec, &u.to.Spec); ok {
 		return found(ReasonSpecChanged, "The template changes at spec.%s.", path)
 	}
 	claims := map[string]*[]corev1.ResourceClaim{}
@@ -99,6 +104,21 @@ func (u *update) templateChange() *finding {
 		return found(ReasonMetadataChanged, "The template changes at metadata.%s.", path)
 	}
 	return u.edits.forbidden(u.policy)
+}
+
+// specDifference looks past the server's defaults, which a template has if it was read from a StatefulSet's
+// revision. It copies the specs only if they differ as they are.
+func specDifference(from, to *corev1.PodSpec) (path fieldpath.Path, differ bool) {
+	if butResources.Equal(from, to) {
+		return nil, false
+	}
+	defaulted := func(spec *corev1.PodSpec) *corev1.PodSpec {
+		spec = spec.DeepCopy()
+		poddefaults.Apply(spec)
+		poddefaults.ApplyHostPorts(spec)
+		return spec
+	}
+	return butResources.Difference(defaulted(from), defaulted(to))
 }
 
 // missingOwner finds a change to resources that the pod has no place for.

@@ -3,7 +3,6 @@ package resize
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -94,10 +93,4 @@ func atMost(path *field.Path, list, bounds amounts, bound, note string) *field.E
 		}
 	}
 	return nil
-}
-
-// overcommits reports whether a request for this resource may be below its limit.
-func overcommits(name corev1.ResourceName) bool {
-	native := !strings.Contains(string(name), "/") || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
-	return native && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }

@@ -23,6 +23,7 @@ func tourResize() error {
 	policy := resize.Policy{Features: features, Soak: 30 * time.Second}
 	old, larger := resizeTemplate("1Gi", "2Gi"), resizeTemplate("1Gi", "4Gi")
 	pod := &corev1.Pod{Spec: *old.Spec.DeepCopy()}
+	pod.Name, pod.UID = "db-0", "4c1e"
 	pod.Labels = map[string]string{appsv1.ControllerRevisionHashLabelKey: "v1"}
 	resizeKubelet(pod)
 

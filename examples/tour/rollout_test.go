@@ -8,7 +8,7 @@ func Example_rollout() {
 	}
 	// Output:
 	// Three machines that can be updated in place, while three must stay available:
-	//   Surge: cp-crdgggsn is created as an extra member, to make room for an update.
+	//   Surge: cp-crd9g7sn is created as an extra member, to make room for an update.
 	//   Outdated: cp-a is outdated, and is updated in place.
 	//   Outdated: cp-b is outdated, and is updated in place.
 	//   Outdated: cp-c is outdated, and is deleted.

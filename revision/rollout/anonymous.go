@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -27,6 +26,7 @@ type census struct {
 	updated int // at the update revision or on the way there
 	lost    int // stopped, or failed in flight
 	kept    int // outdated, and left so by the partition
+	blocked int // due, but to be neither updated nor replaced
 	inPlace int // due, and in no need of a replacement
 
 	due        quota     // how many of the candidates are to be updated
@@ -51,7 +51,10 @@ func (p *pass) census() census {
 			c.lost++
 		case p.outdated(m) || (rolling && m.MarkedForDeletion && m.open() && m.InFlight == nil):
 			c.candidates = append(c.candidates, m)
-			if (m.Method == InPlace && !m.MarkedForDeletion) || m.Method == Blocked {
+			switch {
+			case m.Method == Blocked:
+				c.blocked++
+			case m.Method == InPlace && !m.MarkedForDeletion:
 				c.inPlace++
 			}
 			if m.pending != Wait {
@@ -63,12 +66,13 @@ func (p *pass) census() census {
 		c.live++
 	}
 	c.due.left = len(c.candidates) - c.kept
-	c.inPlace = min(c.inPlace, c.due.left)
+	c.blocked = max(0, c.blocked-c.kept) // they stay anyway, so they are the first that the partition keeps
+	c.inPlace = min(c.inPlace, c.due.left-c.blocked)
 	return c
 }
 
-// short returns how many more members at the update revision the set needs.
-func (p *pass) short(c census) int { return p.replicas - c.kept - c.updated }
+// short returns how many more members at the update revision the set has a place for.
+func (p *pass) short(c census) int { return p.replicas - c.kept - c.blocked - c.updated }
 
 // replaceBroken deletes the members that are outdated and broken.
 func (p *pass) replaceBroken() {
@@ -89,8 +93,8 @@ func (p *pass) shrink() {
 	size := p.replicas
 	switch {
 	case p.Strategy.OnDelete || c.due.left+c.lost == 0:
-	case p.Strategy.Paused:
-		size += min(p.surge, c.updated) // a pause undoes no surge
+	case p.Strategy.Paused || c.due.left+c.lost == c.blocked:
+		size += min(p.surge, c.updated) // a standstill undoes no surge
 	default:
 		size += p.surge
 	}
@@ -168,11 +172,21 @@ func (p *pass) newNames(n int) []string {
 	names := sets.New[string]()
 	for len(names) < n {
 		_, _ = hash.Write([]byte{1})
-		if name := p.nameWith(rand.SafeEncodeString(string(hash.Sum(nil)))); !taken.Has(name) {
+		if name := p.nameWith(suffixOf(hash.Sum(nil))); !taken.Has(name) {
 			names.Insert(name)
 		}
 	}
 	return sets.List(names)
+}
+
+// suffixOf spells each byte of a hash with one of the characters that generateName uses, which form no words.
+func suffixOf(sum []byte) string {
+	const alphabet = "bcdfghjklmnpqrstvwxz2456789"
+	suffix := make([]byte, len(sum))
+	for i, b := range sum {
+		suffix[i] = alphabet[int(b)%len(alphabet)]
+	}
+	return string(suffix)
 }
 
 // updateAnonymous updates the outdated members in place while the set is short of updated ones, and deletes

@@ -35,6 +35,9 @@
 //   - Without step 3 the budget holds only while the cache is fresh.
 //   - Do not delete members, or begin in-place updates, anywhere else. What package resize finds goes into
 //     [Member.Method], and its write is sent when a step says [UpdateInPlace].
+//   - Pass [Member.Revision] through revision.Result.Resolve. Without that, a takeover replaces pods whose
+//     revision has another name but means the same.
+//   - resize.Policy.NeverRecreate does not keep an outdated member that is [Member.Broken] from being deleted.
 //   - Give resize.Policy.Soak the value of [Strategy.MinReady]. The soak is timed from the pod's marker, and
 //     package resize would otherwise remove that at once.
 //   - A revision whose members run but never pass their readiness probe is not healed by a revert, unless

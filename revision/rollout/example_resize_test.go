@@ -43,14 +43,15 @@ func reconcile(r rollout.Request, pods []*corev1.Pod, templates map[string]*core
 		if err != nil {
 			return err
 		}
+		from, known := templates[member.Revision]
 		resizes[pod.Name] = resize.Request{
-			Pod: pod, From: templates[member.Revision], To: templates[r.Update], Revision: r.Update, Policy: policy, Now: r.Now,
+			Pod: pod, From: from, FromLost: !known, To: templates[r.Update], Revision: r.Update, Policy: policy, Now: r.Now,
 		}
 		switch finding, err := resize.Next(resizes[pod.Name]); {
 		case err != nil || finding.Action == resize.Blocked:
 			member.Method = rollout.Blocked // and report err or finding.Message
 		case finding.Action == resize.NeedsRecreate:
-			member.Method = rollout.Replace
+			member.Method = rollout.Recreate
 		default:
 			member.Method = rollout.InPlace
 		}
@@ -74,6 +75,7 @@ func reconcile(r rollout.Request, pods []*corev1.Pod, templates map[string]*core
 func drive(r resize.Request) error {
 	pod := r.Pod
 	_, err := resize.Run(r, func(step resize.Step) (_ *corev1.Pod, err error) {
+		fmt.Printf("%s: %s\n", pod.Name, step.Action)
 		pod, err = patchPod(pod, step)
 		return pod, err
 	})
@@ -82,7 +84,6 @@ func drive(r resize.Request) error {
 
 // patchPod stands in for the API server.
 func patchPod(pod *corev1.Pod, step resize.Step) (*corev1.Pod, error) {
-	fmt.Printf("%s: %s\n", pod.Name, step.Action)
 	text, err := json.Marshal(pod)
 	if err != nil {
 		return nil, err

@@ -83,6 +83,37 @@ func ExampleNext_quorum() {
 	// db-4 waits: members of a lower rank come first.
 }
 
+// A machine has no marker, so the caller keeps InFlight on it. The step's reason says which write is due.
+func ExampleNext_machine() {
+	r := rollout.Request{Replicas: ptr.To[int32](1), Update: "v2", Now: time.Now()}
+	r.Members = []rollout.Member{{Name: "cp-0", UID: "4c1e", Revision: "v1", Ready: true, Method: rollout.InPlace}}
+	machine, upgraded := &r.Members[0], func() bool { return true }
+	for {
+		plan, err := rollout.Next(r)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(plan.Message)
+		if plan.Status.Complete {
+			break
+		}
+		r.Pending = plan.Pending
+		switch step := plan.Steps[0]; {
+		case step.Reason == rollout.ReasonSoaked:
+			machine.Revision, machine.InFlight = step.Revision, nil
+		case step.Reason == rollout.ReasonOutdated, machine.InFlight.Target != step.Revision:
+			machine.InFlight = &rollout.InFlight{Target: step.Revision, Began: r.Now} // store it, then start the upgrade
+		case step.Reason == rollout.ReasonInFlight && upgraded():
+			machine.InFlight.Done = r.Now
+		}
+	}
+	// Output:
+	// cp-0 is outdated, and is updated in place.
+	// cp-0 is being updated in place.
+	// cp-0 has been updated in place and has soaked.
+	// All members are up to date and available.
+}
+
 func ExampleFromPod() {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "db-2", UID: "d530", Labels: map[string]string{"controller-revision-hash": "v2"}},

@@ -69,17 +69,21 @@ const (
 	Unassessed Method = iota
 	// InPlace updates the member without replacing it.
 	InPlace
-	// Replace deletes the member. For one in flight, it says that the in-place update has failed.
-	Replace
-	// Blocked leaves the member outdated until someone acts. It can still be scaled away, and is replaced
-	// if it stops.
+	// Recreate deletes the member. For one in flight, it says that the in-place update has failed.
+	Recreate
+	// Blocked leaves the member outdated until someone acts, and causes no surge. One that is in flight gets
+	// no step, and keeps its share of the budget. It can still be scaled away, and is replaced if it stops.
+	// Work the method out anew on every pass: nothing else ends the wait.
 	Blocked
 )
 
-var methodNames = []string{"Unassessed", "InPlace", "Replace", "Blocked"}
+var methodNames = []string{"Unassessed", "InPlace", "Recreate", "Blocked"}
 
 // String returns the constant's name.
 func (m Method) String() string { return enumName("Method", m, methodNames...) }
+
+// MarshalText returns the same name, for JSON and logs.
+func (m Method) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 func enumName[E ~int8](kind string, value E, names ...string) string {
 	if value < 0 || int(value) >= len(names) {

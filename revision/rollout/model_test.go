@@ -174,7 +174,7 @@ func (c *scenario) request(s *state) rollout.Request {
 func (c *scenario) member(s *state, i int) rollout.Member {
 	o := s.slots[i].cached
 	m := rollout.Member{
-		Name: slotNames[i], UID: "cached", Ordinal: int32(i), Revision: revisions[o.revision], Method: rollout.Replace,
+		Name: slotNames[i], UID: "cached", Ordinal: int32(i), Revision: revisions[o.revision], Method: rollout.Recreate,
 		Ready: o.phase == warming || o.phase == serving || o.phase == terminating, ReadySince: longAgo,
 		Broken: o.phase == crashing, Stopped: o.phase == stopped, Terminating: o.phase == terminating,
 	}

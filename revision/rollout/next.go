@@ -3,7 +3,11 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 // Next plans one pass over a set. Store [Plan.Pending] first, then send [Plan.Steps].
@@ -11,7 +15,7 @@ import (
 // An error means that the request is invalid, and wraps a [*field.Error].
 func Next(r Request) (Plan, error) {
 	if r.Update == "" {
-		return Plan{Pending: *r.Pending.DeepCopy(), Reason: ReasonNoRevision, Message: "There is no update revision yet."}, nil
+		return newPass(r).reportNoRevision(), nil
 	}
 	if err := r.validate(); err != nil {
 		return Plan{}, fmt.Errorf("rollout: %w", err)
@@ -24,6 +28,9 @@ func Next(r Request) (Plan, error) {
 			p.planAnonymous()
 		}
 		p.continueInFlight()
+	}
+	if r.Name == "" && p.creates() {
+		return Plan{}, fmt.Errorf("rollout: %w", field.Required(field.NewPath("Name"), "a member has to be created, and is named after it"))
 	}
 	return p.report(), nil
 }
@@ -60,7 +67,7 @@ type member struct {
 func newPass(r Request) *pass {
 	r.Current = cmp.Or(r.Current, r.Update)
 	r.MaxCacheLag = cmp.Or(r.MaxCacheLag, defaultMaxCacheLag)
-	p := &pass{Request: r, replicas: int(*r.Replicas), pending: map[string]pendingStep{}}
+	p := &pass{Request: r, replicas: int(ptr.Deref(r.Replicas, 0)), pending: map[string]pendingStep{}}
 	surge, unavailable := r.Strategy.limits(p.replicas)
 	p.surge, p.budget = surge, budget{full: p.replicas, floor: p.replicas - unavailable}
 
@@ -84,6 +91,11 @@ func newPass(r Request) *pass {
 }
 
 func (p *pass) stable() bool { return p.Strategy.Mode != Anonymous }
+
+// creates says whether the plan so far makes a member.
+func (p *pass) creates() bool {
+	return slices.ContainsFunc(p.plan.Steps, func(s Step) bool { return s.Action == Create })
+}
 
 // soaked says whether MinReady has passed since t, and otherwise has the caller look again when it will.
 func (p *pass) soaked(t time.Time) bool {
@@ -131,7 +143,7 @@ func (m *member) available() bool {
 }
 
 // failed says whether the caller has given up on m's in-place update.
-func (m *member) failed() bool { return m.InFlight != nil && m.Method == Replace }
+func (m *member) failed() bool { return m.InFlight != nil && m.Method == Recreate }
 
 // hold notes why m gets no step. The first cause stands.
 func (m *member) hold(reason Reason, why string) {

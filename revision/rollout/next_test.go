@@ -175,6 +175,17 @@ func TestInPlace(t *testing.T) {
 		{name: "and holds no budget", strategy: strategy{Mode: parallel}, replicas: 2, members: "A A,blocked", want: "Delete 0 Outdated"},
 		{name: "but is scaled away", replicas: 1, members: "B A,blocked", want: "Delete 1 ScaleDown"},
 		{name: "and replaced once it stops", replicas: 1, members: "A,stopped,blocked", want: "Delete 0 Stopped"},
+		{name: "one in flight waits, and holds the budget", strategy: strategy{Mode: parallel}, replicas: 2, members: "A A,toB,blocked", want: "Blocked"},
+		{name: "also after a revert", replicas: 1, members: "A,toB,blocked", update: "A", want: "Blocked"},
+		{name: "blocked members cause no surge", strategy: surgeOne, replicas: 3, members: "A,blocked A,blocked B", want: "Blocked"},
+		{name: "nor keep room for one", strategy: surgeOne, replicas: 1, members: "A,blocked A,blocked", want: "Delete 0 ScaleDown"},
+		{name: "nor give way to one that was made", strategy: surgeOne, replicas: 1, members: "A,blocked B", want: "Blocked"},
+		{name: "another member still gets its surge", strategy: surgeOne, replicas: 2, members: "A,blocked A,inplace", want: "Create new@B Surge"},
+		{name: "and then gives its place up", strategy: surgeOne, replicas: 2, members: "A,blocked A,inplace B", want: "Delete 1 Outdated"},
+		{
+			name: "the partition keeps the blocked one", strategy: strategy{Mode: anonymous, MaxSurge: amount("1"), Partition: 1},
+			replicas: 2, members: "A,blocked A", want: "Create new@B Surge",
+		},
 	})
 }
 
@@ -234,6 +245,8 @@ func TestKnownFaults(t *testing.T) {
 		plan := next(t, r)
 		assert.Equal(t, "NoRevision", brief(plan))
 		assert.Equal(t, r.Pending, plan.Pending)
+		assert.Equal(t, rollout.Status{Replicas: 2, Ready: 2, Available: 1}, plan.Status, "the members still count")
+		assert.Zero(t, next(t, rollout.Request{}).Status, "and no set is complete")
 	})
 }
 
@@ -267,6 +280,25 @@ func TestControlPlaneSequences(t *testing.T) {
 			assert.Equal(t, c.most, most)
 			assert.True(t, next(t, r).Status.Complete)
 		})
+	}
+}
+
+func TestARolloutGoesAroundBlockedMembers(t *testing.T) {
+	kinds := []string{"A ", "A,inplace ", "A,blocked "}
+	for mix := range 3 * 3 * 3 * 3 {
+		set := kinds[mix%3] + kinds[mix/3%3] + kinds[mix/9%3] + kinds[mix/27]
+		for _, limits := range [][2]string{{"0", "1"}, {"1", "0"}, {"1", "1"}, {"3", "0"}} {
+			for partition := range int32(3) {
+				r := request(strategy{Mode: anonymous, MaxSurge: amount(limits[0]), MaxUnavailable: amount(limits[1]), Partition: partition}, 4, set)
+				for range 25 {
+					plan := next(t, r)
+					r.Pending, r.Members, r.Now = plan.Pending, carryOut(r.Members, plan.Steps), r.Now.Add(time.Second)
+				}
+				plan, left := next(t, r), max(partition, int32(strings.Count(set, "blocked")))
+				require.Empty(t, plan.Steps, "%s %v %d", set, limits, partition)
+				require.Equal(t, rollout.Status{Replicas: 4, Ready: 4, Available: 4, Updated: 4 - left, Complete: left == 0}, plan.Status, "%s %v %d", set, limits, partition)
+			}
+		}
 	}
 }
 
@@ -344,6 +376,18 @@ func TestStatusAndWaits(t *testing.T) {
 		"Terminating: m-7 waits: it is being deleted.",
 	}, waits)
 	assert.Equal(t, "m-5 waits: it is not ready.", plan.Message)
+}
+
+func TestStatusCountsNoMemberBeforeItExists(t *testing.T) {
+	plan := next(t, request(twoAtOnce, 3, "B A"))
+	require.Equal(t, "Create 2@B Missing; Delete 1 Outdated", brief(plan))
+	assert.Equal(t, rollout.Status{Replicas: 1, Ready: 1, Available: 1, Updated: 1}, plan.Status)
+}
+
+func TestABlockedUpdateStaysInFlight(t *testing.T) {
+	plan := next(t, request(strategy{}, 2, "A A,toB,blocked"))
+	assert.Equal(t, rollout.Status{Replicas: 2, Ready: 2, Available: 1, InFlight: 1}, plan.Status)
+	assert.Equal(t, "m-1 waits: its in-place update can neither go on nor give way to a replacement.", plan.Message)
 }
 
 func TestRequeueAfter(t *testing.T) {

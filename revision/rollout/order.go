@@ -64,7 +64,7 @@ func (p *pass) openRank() int32 {
 			rank = min(rank, m.Rank)
 		}
 	}
-	if present < p.replicas || slices.ContainsFunc(p.plan.Steps, func(s Step) bool { return s.Action == Create }) {
+	if present < p.replicas || p.creates() {
 		rank = min(rank, 0)
 	}
 	return rank

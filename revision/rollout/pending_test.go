@@ -163,8 +163,8 @@ func TestNewNamesAreFree(t *testing.T) {
 	assert.NotEqual(t, r.Members[0].Name, next(t, r).Steps[0].Name)
 
 	r = request(strategy{}, 1, "")
-	r.Name, r.Current, r.Strategy.Partition = "", "", 1
-	assert.Equal(t, "Create 0@B Missing", brief(next(t, r)), "Name and Current are optional")
+	r.Current, r.Strategy.Partition = "", 1
+	assert.Equal(t, "Create 0@B Missing", brief(next(t, r)), "Current is optional")
 }
 
 func TestGoldenPending(t *testing.T) {

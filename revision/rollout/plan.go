@@ -18,7 +18,8 @@ type Plan struct {
 	// Pending goes into the owner's status, and comes back in the next [Request].
 	Pending Pending
 
-	// Status counts the members as they will be once Steps have been sent.
+	// Status counts the members of the request, with the deletions and updates in Steps taken as sent. One that
+	// Steps creates counts only once the cache shows it.
 	Status Status
 
 	// Reason and Message sum the plan up, for a condition: the first step, or else what is waited for.
@@ -74,7 +75,7 @@ const (
 	// Create makes a member under the step's name. AlreadyExists is a success.
 	Create
 	// UpdateInPlace takes an in-place update one write further. Every plan holds this step until the
-	// member is no longer in flight, except while it soaks.
+	// member is no longer in flight, except while it soaks or is [Blocked].
 	UpdateInPlace
 	// Delete removes a member. NotFound is a success.
 	Delete
@@ -84,6 +85,9 @@ const (
 func (a Action) String() string {
 	return enumName("Action", a, "Wait", "Create", "UpdateInPlace", "Delete")
 }
+
+// MarshalText returns the same name, for JSON and logs.
+func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
 // Reason says why, in a word fit for an Event or a condition.
 type Reason string

@@ -21,6 +21,15 @@ func (p *pass) report() Plan {
 	return p.plan
 }
 
+// reportNoRevision counts the members of a set that has nothing to be up to date with.
+func (p *pass) reportNoRevision() Plan {
+	p.plan.Pending = *p.Pending.DeepCopy()
+	p.plan.Status = p.status()
+	p.plan.Status.Updated, p.plan.Status.Complete = 0, false
+	p.plan.Reason, p.plan.Message = ReasonNoRevision, "There is no update revision yet."
+	return p.plan
+}
+
 func (p *pass) status() Status {
 	var s Status
 	count := func(n *int32, holds bool) {

@@ -12,6 +12,7 @@ type Request struct {
 	Strategy Strategy
 
 	// Name is the owner's name. A new member is called Name-ordinal, or in an Anonymous set Name-suffix.
+	// It is required when a member has to be created.
 	Name string
 
 	// Replicas is how many members there are to be. It is required, so that forgetting it deletes nothing.

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/randfill"
@@ -30,6 +32,8 @@ func TestBadRequests(t *testing.T) {
 		{"forgotten replicas", "Replicas", func(r *req) { r.Replicas = nil }},
 		{"negative replicas", "Replicas", func(r *req) { *r.Replicas = -1 }},
 		{"ordinals that overflow", "Replicas", func(r *req) { r.Strategy.StartOrdinal = math.MaxInt32 }},
+		{"no name for a new member", "Name", func(r *req) { r.Name, *r.Replicas = "", 3 }},
+		{"no name for a surge", "Name", func(r *req) { r.Name, r.Strategy = "", surgeOne }},
 		{"no time", "Now", func(r *req) { r.Now = time.Time{} }},
 		{"a negative lag", "MaxCacheLag", func(r *req) { r.MaxCacheLag = -1 }},
 		{"an unknown mode", "Strategy.Mode", func(r *req) { r.Strategy.Mode = 3 }},
@@ -62,6 +66,24 @@ func TestBadRequests(t *testing.T) {
 	}
 }
 
+func TestOnlyACreationNeedsAName(t *testing.T) {
+	r := request(strategy{}, 2, "A A")
+	r.Name = ""
+	assert.Equal(t, "Delete 1 Outdated", brief(next(t, r)))
+}
+
+func TestAnonymousNamesAreValid(t *testing.T) {
+	r, seen := request(strategy{Mode: anonymous}, 100, ""), map[string]bool{}
+	for range 100 {
+		r.Now = r.Now.Add(time.Second)
+		for _, step := range next(t, r).Steps {
+			require.Empty(t, validation.IsDNS1123Label(step.Name), "%q", step.Name)
+			seen[step.Name] = true
+		}
+	}
+	assert.Len(t, seen, 100*100)
+}
+
 func TestAmountsAsPeopleWriteThem(t *testing.T) {
 	for _, c := range []struct {
 		name               string
@@ -86,6 +108,25 @@ func TestEnumsPrintTheirNames(t *testing.T) {
 		rollout.Action(0), rollout.Delete, rollout.Action(9), rollout.Mode(0), anonymous, rollout.Method(0), rollout.Blocked))
 }
 
+func TestEnumsAreNamesInJSON(t *testing.T) {
+	text, err := json.Marshal([]any{rollout.Delete, rollout.Recreate, anonymous})
+	require.NoError(t, err)
+	assert.JSONEq(t, `["Delete", "Recreate", "Anonymous"]`, string(text))
+}
+
+func TestModeIsReadFromText(t *testing.T) {
+	for text, want := range map[string]rollout.Mode{"Ordered": rollout.Ordered, "": rollout.Ordered, "parallel": parallel, "Anonymous": anonymous} {
+		mode := rollout.Mode(-1)
+		require.NoError(t, json.Unmarshal([]byte(strconv.Quote(text)), &mode))
+		assert.Equal(t, want, mode)
+	}
+	mode := parallel
+	var fault *field.Error
+	require.ErrorAs(t, mode.UnmarshalText([]byte("OrderedReady")), &fault)
+	assert.Equal(t, parallel, mode)
+	require.ErrorAs(t, (*rollout.Mode)(nil).UnmarshalText(nil), &fault)
+}
+
 // randomRequest returns the same request for the same seed. Every other one is valid.
 func randomRequest(seed int64) (r rollout.Request) {
 	randfill.NewWithSeed(seed).NumElements(0, 6).Funcs(func(*func(rollout.Member, rollout.Action, []rollout.Member) string, randfill.Continue) {}).Fill(&r)
@@ -99,6 +140,7 @@ func randomRequest(seed int64) (r rollout.Request) {
 		MinReady: time.Duration(random.IntN(2)), Paused: random.IntN(9) == 0, UpdateOnly: random.IntN(9) == 0,
 	}
 	r.Replicas, r.Update, r.Now, r.MaxCacheLag, r.Pending = ptr.To(random.Int32N(6)), pick(), now, 0, rollout.Pending{Version: 1}
+	r.Name = "m"
 	for i := range r.Members {
 		m := &r.Members[i]
 		m.Name, m.UID, m.Ordinal, m.Revision, m.Method = slotNames[i], "uid", int32(i), pick(), rollout.Method(random.IntN(4))

@@ -69,12 +69,7 @@ func (m *member) step(action Action, c cause) Step {
 	return Step{Action: action, Name: m.Name, Ordinal: m.Ordinal, UID: m.UID, Reason: c.reason, Message: m.Name + c.text}
 }
 
-func (p *pass) nameWith(suffix string) string {
-	if p.Name == "" {
-		return suffix
-	}
-	return p.Name + "-" + suffix
-}
+func (p *pass) nameWith(suffix string) string { return p.Name + "-" + suffix }
 
 // choose adds m to the members that the veto sees as spoken for.
 func (p *pass) choose(m *member) {
@@ -136,6 +131,10 @@ func (p *pass) replaceLost() {
 func (p *pass) continueInFlight() {
 	for _, m := range p.members {
 		if m.InFlight == nil || !m.open() || m.failed() || m.Stopped {
+			continue
+		}
+		if m.Method == Blocked {
+			m.hold(ReasonBlocked, "its in-place update can neither go on nor give way to a replacement")
 			continue
 		}
 		onTarget := m.InFlight.Target == p.Update

@@ -1,7 +1,10 @@
 package rollout
 
 import (
+	"cmp"
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,6 +68,23 @@ var modeNames = []string{"Ordered", "Parallel", "Anonymous"}
 
 // String returns the constant's name.
 func (m Mode) String() string { return enumName("Mode", m, modeNames...) }
+
+// MarshalText returns the same name, for JSON and logs.
+func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// UnmarshalText reads a mode's name in any case, as from a flag or a file. An empty text is the default, Ordered.
+func (m *Mode) UnmarshalText(text []byte) error {
+	name := cmp.Or(string(text), Ordered.String())
+	i := slices.IndexFunc(modeNames, func(known string) bool { return strings.EqualFold(known, name) })
+	switch {
+	case m == nil:
+		return fmt.Errorf("rollout: %w", field.Required(field.NewPath("Mode"), ""))
+	case i < 0:
+		return fmt.Errorf("rollout: %w", field.NotSupported(field.NewPath("Mode"), name, modeNames))
+	}
+	*m = Mode(i)
+	return nil
+}
 
 // validate returns the first fault of s.
 func (s *Strategy) validate() *field.Error {
