@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/canon"
-	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
+	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
 
 // Change is what [Cover] decides from.
@@ -54,6 +54,9 @@ const (
 // Cover reports whether the patches that in-place updaters offer make the whole change, as Cluster API asks with
 // CanUpdateMachine. It compares by meaning and with defaults, as [Sync] does.
 //
+// A path in Only or Ignore is an error if the Go type cannot have it. So is a path in Only that leads into untyped
+// content and that neither Current nor Desired has, since a mistyped one would make every change look covered.
+//
 // A patch is an error if it is malformed, does not apply, or leaves something that the type cannot hold. So are
 // more than 100 offers, and offers that together exceed 1.5 MiB or 20,000 JSON values.
 func Cover(c Change) (Coverage, error) {
@@ -65,14 +68,6 @@ func Cover(c Change) (Coverage, error) {
 }
 
 func cover(c Change) (Coverage, *field.Error) {
-	only, fieldErr := parsePaths(field.NewPath("Only"), c.Only)
-	if fieldErr != nil {
-		return Coverage{}, fieldErr
-	}
-	ignore, fieldErr := parsePaths(field.NewPath("Ignore"), c.Ignore)
-	if fieldErr != nil {
-		return Coverage{}, fieldErr
-	}
 	current, before, err := templateAndTree(c.Current)
 	if err != nil {
 		return Coverage{}, invalid(field.NewPath("Current"), err)
@@ -83,6 +78,10 @@ func cover(c Change) (Coverage, *field.Error) {
 	}
 	if err != nil {
 		return Coverage{}, invalid(field.NewPath("Desired"), err)
+	}
+	within, fieldErr := scopeOf(c, schema.Of(current.typ), before, wanted)
+	if fieldErr != nil {
+		return Coverage{}, fieldErr
 	}
 	patched, fieldErr := applyOffers(current, c.Offers)
 	if fieldErr != nil {
@@ -95,10 +94,6 @@ func cover(c Change) (Coverage, *field.Error) {
 		}
 	}
 
-	within := scope{only: only, ignore: ignore}
-	if len(only) == 0 {
-		within.only = []fieldpath.Path{{}}
-	}
 	switch left := differences(after, wanted, within); {
 	case len(left) > 0:
 		return Coverage{Left: left, Reason: ReasonNotCovered, Message: "No updater covers " + listSome(left) + "."}, nil
@@ -119,17 +114,6 @@ func templateAndTree(v any) (*template, any, error) {
 	}
 	tree, err := canon.Tree(withDefaults(copied))
 	return t, tree, err
-}
-
-func parsePaths(where *field.Path, texts []string) ([]fieldpath.Path, *field.Error) {
-	paths := make([]fieldpath.Path, len(texts))
-	for i, text := range texts {
-		var err error
-		if paths[i], err = fieldpath.Parse(text); err != nil {
-			return nil, field.Invalid(where.Index(i), text, err.Error())
-		}
-	}
-	return paths, nil
 }
 
 // listSome keeps a message short enough for an Event.

@@ -53,7 +53,8 @@ func TestCover(t *testing.T) {
 		{why: "names that repeat go by position", current: `{l: [{name: a}, {name: a, v: 1}]}`, desired: `{l: [{name: a}]}`, left: list{"l[1]"}},
 
 		{why: "only the spec is taken", current: `{spec: {a: 1}, status: 1}`, desired: `{spec: {a: 2}}`, patches: list{`{"spec":{"a":2},"x":1}`}, only: list{"spec"}},
-		{why: "only a part of what is new", current: `{}`, desired: `{a: {b: 1, c: 1}, d: 1}`, only: list{"a.b", "d.e"}, left: list{"a.b"}},
+		{why: "only a part of what is new", current: `{}`, desired: `{a: {b: 1, c: 1}, d: 1}`, only: list{"a.b"}, left: list{"a.b"}},
+		{why: "only what is removed", current: `{a: 1}`, desired: `{}`, only: list{"a"}, left: list{"a"}},
 		{why: "only one item, whatever the order", current: `{l: [{name: a}, {name: b}]}`, desired: `{l: [{name: b, v: 1}, {name: a}]}`, only: list{"l[name=a]"}},
 		{why: "only an item that another replaces", current: `{l: [{port: 1}]}`, desired: `{l: [{port: 2}]}`, only: list{"l[port=1]"}, left: list{"l[0].port"}},
 		{why: "an ignored path", current: `{a: 1, b: 1}`, desired: `{a: 2, b: 2}`, ignore: list{"a"}, left: list{"b"}},
@@ -73,6 +74,41 @@ func TestCover(t *testing.T) {
 			require.Equal(t, test.left, coverage.Left)
 			require.Equal(t, test.left == nil, coverage.Covered)
 			require.Equal(t, test.left != nil, coverage.Reason == revision.ReasonNotCovered)
+		})
+	}
+}
+
+func TestCoverChecksItsPaths(t *testing.T) {
+	type list = []string
+	loose := untyped(t, `{spec: {a: 1, l: [{name: a}]}}`)
+	for _, test := range []struct {
+		why          string
+		value        any
+		only, ignore list
+		field        string // empty if the paths are sound
+	}{
+		{why: "a spec has no spec", value: machine{}, only: list{"spec"}, field: "Only[0]"},
+		{why: "a typing error", value: machine{}, only: list{"image", "imgae"}, field: "Only[1]"},
+		{why: "the Go name", value: machine{}, only: list{"Image"}, field: "Only[0]"},
+		{why: "below a single value", value: machine{}, only: list{"image.tag"}, field: "Only[0]"},
+		{why: "a list without its item", value: corev1.PodSpec{}, only: list{"containers.image"}, field: "Only[0]"},
+		{why: "a typing error in Ignore", value: machine{}, ignore: list{"imgae"}, field: "Ignore[0]"},
+		{why: "fields that are unset", value: machine{}, only: list{"image", "config", "pod.nodeSelector.a", "*.containers[name=a]"}},
+		{why: "untyped, and on neither side", value: loose, only: list{"sepc"}, field: "Only[0]"},
+		{why: "untyped, below a single value", value: loose, only: list{"spec.a.b"}, field: "Only[0]"},
+		{why: "untyped, and no such item", value: loose, only: list{"spec.l[name=b]"}, field: "Only[0]"},
+		{why: "untyped inside a type", value: machine{}, only: list{"config.a"}, field: "Only[0]"},
+		{why: "untyped, and there", value: loose, only: list{".", "*.a", "spec.l[name=a]"}},
+		{why: "to ignore what is not there hides nothing", value: loose, ignore: list{"status"}},
+	} {
+		t.Run(test.why, func(t *testing.T) {
+			coverage, err := revision.Cover(revision.Change{Current: test.value, Desired: test.value, Only: test.only, Ignore: test.ignore})
+			require.Equal(t, test.field == "", coverage.Covered, err)
+			if test.field != "" {
+				var fieldErr *field.Error
+				require.ErrorAs(t, err, &fieldErr)
+				require.Equal(t, test.field, fieldErr.Field)
+			}
 		})
 	}
 }
