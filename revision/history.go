@@ -35,7 +35,7 @@ type History struct {
 	Limit *int32
 
 	// Pods are the owner's pods. Each uses the revision that its label names, and the one that it is being
-	// resized to.
+	// resized to. A pod without that label is an error.
 	Pods []corev1.Pod
 	// PodLabel is the label that names a pod's revision. The default is "controller-revision-hash".
 	PodLabel string
@@ -51,7 +51,7 @@ type History struct {
 
 // Member is something made from a revision.
 type Member struct {
-	// Revision is the ID of the revision that it has.
+	// Revision is the ID of the revision that it has. It is required.
 	Revision string
 	// Target is the ID of the revision that it is being updated to in place, if any.
 	Target string
@@ -167,7 +167,25 @@ func (h *History) complete() *field.Error {
 		return field.Invalid(field.NewPath("Replicas"), *h.Replicas, "must not be negative")
 	}
 	if h.PodLabel != appsv1.ControllerRevisionHashLabelKey {
-		return first(metavalidation.ValidateLabelName(h.PodLabel, field.NewPath("PodLabel")))
+		if err := first(metavalidation.ValidateLabelName(h.PodLabel, field.NewPath("PodLabel"))); err != nil {
+			return err
+		}
+	}
+	return h.checkMembers()
+}
+
+// checkMembers refuses a member that names no revision, whose own would look unused and be deleted.
+func (h *History) checkMembers() *field.Error {
+	for i := range h.Pods {
+		if pod := &h.Pods[i]; pod.Labels[h.PodLabel] == "" {
+			path := field.NewPath("Pods").Index(i).Child("metadata", "labels").Key(h.PodLabel)
+			return field.Required(path, "it names the revision of pod "+pod.Name)
+		}
+	}
+	for i, member := range h.Members {
+		if member.Revision == "" {
+			return field.Required(field.NewPath("Members").Index(i).Child("Revision"), "")
+		}
 	}
 	return nil
 }
