@@ -15,7 +15,7 @@
 //  1. Key order, "creationTimestamp: null", nil for an empty list or map, and a field that is absent or zero make
 //     no difference. Nor does the spelling of a quantity: 1000m is 1, and 1Gi is 1073741824.
 //  2. A pointer that is set differs from one that is not: "emptyDir: {}" and "runAsUser: 0" say something.
-//     Order in a list counts.
+//     So does an empty list or map in an omitzero field of your own type. Order in a list counts.
 //  3. A PodTemplateSpec or PodSpec is compared with the API server's defaults filled in on both sides. So the
 //     bare template that made a StatefulSet finds that StatefulSet's revision, and no pod restarts.
 //  4. A type of your own gets its defaults from a method Default(), if it has one. That is called on copies.

@@ -96,6 +96,40 @@ func TestWhatIsTheSame(t *testing.T) {
 	}
 }
 
+func TestOmitzeroKeepsEmptyApartFromUnset(t *testing.T) {
+	type kubelet struct {
+		EvictionHard map[string]string `json:"evictionHard,omitzero"`
+		Taints       []string          `json:"taints,omitzero"`
+		Args         []string          `json:"args,omitempty"`
+	}
+	type pool struct {
+		Kubelet kubelet `json:"kubelet,omitzero"`
+	}
+	for _, test := range []struct {
+		why   string
+		empty kubelet
+		left  []string // nil if it is the same as unset
+	}{
+		{"a map", kubelet{EvictionHard: map[string]string{}}, []string{"kubelet"}},
+		{"a list", kubelet{Taints: []string{}}, []string{"kubelet"}},
+		{"omitempty makes no difference", kubelet{Args: []string{}}, nil},
+	} {
+		t.Run(test.why, func(t *testing.T) {
+			for _, pair := range [][2]pool{{{test.empty}, {}}, {{}, {test.empty}}} {
+				first := mustSync(t, historyOf(pair[0]))
+				made := *first.Writes[0].Revision
+				require.Empty(t, mustSync(t, historyOf(pair[0], made)).Writes, "it finds its own revision")
+				require.Equal(t, test.left == nil, mustSync(t, historyOf(pair[1], made)).Update == first.Update)
+				require.Equal(t, test.left == nil, mustSync(t, historyOf(pair[1])).Update == first.Update, "the name")
+
+				coverage, err := revision.Cover(revision.Change{Current: pair[0], Desired: pair[1]})
+				require.NoError(t, err)
+				require.Equal(t, test.left, coverage.Left)
+			}
+		})
+	}
+}
+
 // changeEach changes every scalar below v, one at a time, and calls check while it is changed.
 func changeEach(v reflect.Value, path string, check func(path string)) {
 	old := reflect.ValueOf(v.Interface())

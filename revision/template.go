@@ -93,7 +93,9 @@ func (t *template) heldBy(revision *appsv1.ControllerRevision) (held, readable b
 	if read(revision, stored) != nil {
 		return false, false, nil
 	}
-	if equal.Values(&t.value, &stored) {
+	// Package equal is quick, but takes every empty list or map for nil.
+	quick := !canon.KeepsEmpty(t.typ)
+	if quick && equal.Values(&t.value, &stored) {
 		return true, true, nil
 	}
 	if t.defaulted == nil {
@@ -103,7 +105,7 @@ func (t *template) heldBy(revision *appsv1.ControllerRevision) (held, readable b
 		}
 		t.defaulted = withDefaults(copied)
 	}
-	if stored = withDefaults(stored); equal.Values(&t.defaulted, &stored) {
+	if stored = withDefaults(stored); quick && equal.Values(&t.defaulted, &stored) {
 		return true, true, nil
 	}
 	// The slow way also knows what untyped content may leave out.

@@ -5,7 +5,9 @@
 //
 //   - Fields go by their JSON names, and their order does not count. Order in a list does.
 //   - A field that holds nothing is left out: nil, an empty list or map, a zero, a struct of such fields.
-//     So a type may gain fields, and omitempty or omitzero tags.
+//     So a type may gain fields, and omitempty tags.
+//   - An empty list or map is kept if its field is omitzero and not omitempty, which is how a type says that
+//     empty is not unset. The types of k8s.io/api and k8s.io/apimachinery are exempt.
 //   - A pointer that is set is kept, whatever it points to: "emptyDir: {}" says something. So is a map's entry.
 //   - Quantities and numbers count by value.
 //   - Content without a Go type (in an interface, or from a MarshalJSON method) loses only members that are

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"net/netip"
+	"reflect"
 	"testing"
 	"time"
 
@@ -33,6 +34,13 @@ type outer struct {
 	hidden   int
 }
 
+type tagged struct {
+	Map  map[string]string `json:"map,omitzero"`
+	List []string          `json:"list,omitzero"`
+	Both []string          `json:"both,omitempty,omitzero"`
+	Pod  corev1.PodSpec    `json:"pod,omitzero"`
+}
+
 func quantities(texts ...string) (list []resource.Quantity) {
 	for _, text := range texts {
 		list = append(list, resource.MustParse(text))
@@ -50,6 +58,9 @@ func TestBytesAreFrozen(t *testing.T) {
 		{"nil", nil, `null`},
 		{"an empty template has no metadata, timestamp or containers", corev1.PodTemplateSpec{}, `{}`},
 		{"empty is nil", corev1.Container{Args: []string{}, Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{}}}, `{}`},
+		{"but not with omitzero", tagged{Map: map[string]string{}, List: []string{}}, `{"list":[],"map":{}}`},
+		{"where nil is still nothing", tagged{}, `{}`},
+		{"as is what omitempty drops, and an empty struct", tagged{Both: []string{}, Pod: corev1.PodSpec{Volumes: []corev1.Volume{}}}, `{}`},
 		{"a pointer to nothing says something", corev1.Volume{VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}, `{"emptyDir":{}}`},
 		{"so does a pointer to zero", corev1.SecurityContext{RunAsUser: ptr.To[int64](0), Privileged: ptr.To(false)}, `{"privileged":false,"runAsUser":0}`},
 		{"and an empty label", map[string]string{"b": "", "a": "x"}, `{"a":"x","b":""}`},
@@ -115,4 +126,11 @@ func TestQuantitiesAreNotChanged(t *testing.T) {
 	_, err := canon.Bytes(list)
 	require.NoError(t, err)
 	require.Equal(t, quantities("1.5Gi", "0.1Gi", "1000m"), list)
+}
+
+func TestKeepsEmpty(t *testing.T) {
+	type node struct{ Next *node }
+	require.True(t, canon.KeepsEmpty(reflect.TypeFor[map[string][]struct{ T *tagged }]()))
+	require.False(t, canon.KeepsEmpty(reflect.TypeFor[node]()))
+	require.False(t, canon.KeepsEmpty(reflect.TypeFor[corev1.PodTemplateSpec]()))
 }

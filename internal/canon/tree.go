@@ -148,7 +148,7 @@ func reduceStruct(v reflect.Value, depth int) (map[string]any, error) {
 		case inline:
 			promoted, _ := member.(map[string]any)
 			addMissing(members, promoted)
-		case !holdsNothing(field, member):
+		case !holdsNothing(field, member), member != nil && writtenWhenEmpty(v.Type(), i):
 			members[name] = member
 		}
 	}
