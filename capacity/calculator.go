@@ -42,19 +42,19 @@ func (c *Calculator) settings() *settings {
 
 // Prediction is the status that a machine's node is expected to report.
 type Prediction struct {
-	// Capacity and Allocatable lack ephemeral-storage if Disk is Unknown.
+	// Capacity and Allocatable lack ephemeral-storage if DiskSource is Unknown.
 	Capacity, Allocatable corev1.ResourceList
 
 	// KubeReserved, SystemReserved and Eviction are what lies between the two, as Karpenter's
 	// InstanceTypeOverhead takes it: without huge pages, which Karpenter subtracts itself.
 	KubeReserved, SystemReserved, Eviction corev1.ResourceList
 
-	// Memory and Disk say what those two capacities rest on.
-	Memory, Disk Source
+	// MemorySource and DiskSource say what those two capacities rest on.
+	MemorySource, DiskSource Source
 }
 
 // Source is what a predicted capacity rests on.
-type Source int
+type Source int8
 
 const (
 	// Unknown means that there is no figure, which is not to say that there is none of the resource. A disk
@@ -79,6 +79,9 @@ func (s Source) String() string {
 	return fmt.Sprintf("Source(%d)", int(s))
 }
 
+// MarshalText gives the name of the constant, so that it reads well as JSON.
+func (s Source) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
 // Predict returns what a node of machine m will report if its kubelet is as k describes. A nil k has
 // declared nothing, and gets the [DefaultKubelet]. The errors are those of [Allocatable]; with
 // [ErrOverReserved], skip this machine.
@@ -90,20 +93,20 @@ func (c *Calculator) Predict(m Machine, k *Kubelet) (Prediction, error) {
 	return c.predict(m, imageSet(m.Images), r)
 }
 
-// Result is the outcome of [Calculator.PredictAll] for one machine.
-type Result struct {
+// MachineResult is the outcome of [Calculator.PredictAll] for one machine.
+type MachineResult struct {
 	Prediction       // zero if there is an error
 	Err        error // such as ErrOverReserved
 }
 
 // PredictAll is [Calculator.Predict] for a catalogue, and reads k only once. It returns a result for each
 // machine, in order. Its own error is for a k that is valid on no machine.
-func (c *Calculator) PredictAll(machines []Machine, k *Kubelet) ([]Result, error) {
+func (c *Calculator) PredictAll(machines []Machine, k *Kubelet) ([]MachineResult, error) {
 	r, err := c.rulesFor(k)
 	if err != nil {
 		return nil, err
 	}
-	results := make([]Result, len(machines))
+	results := make([]MachineResult, len(machines))
 	var images string
 	for i, m := range machines {
 		if i == 0 || !slices.Equal(m.Images, machines[i-1].Images) {
@@ -144,7 +147,7 @@ func (c *Calculator) predict(m Machine, images string, r *rules) (Prediction, er
 	if err != nil {
 		return Prediction{}, err
 	}
-	p.Memory, p.Disk = memorySource, diskSource
+	p.MemorySource, p.DiskSource = memorySource, diskSource
 	return p, nil
 }
 

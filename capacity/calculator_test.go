@@ -41,9 +41,9 @@ func TestPredict(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			p := predict(t, calculator(t, tc.options...), machine(tc.advertised), tc.kubelet)
 			requireList(t, list(tc.want), p.Allocatable)
-			require.Equal(t, capacity.Estimated, p.Memory)
+			require.Equal(t, capacity.Estimated, p.MemorySource)
 			_, hasDisk := p.Capacity["ephemeral-storage"]
-			require.Equal(t, hasDisk, p.Disk == capacity.Estimated)
+			require.Equal(t, hasDisk, p.DiskSource == capacity.Estimated)
 		})
 	}
 }
@@ -65,7 +65,7 @@ func TestPredictionHasKarpentersParts(t *testing.T) {
 func TestDiskThatIsNotReportedIsUnknown(t *testing.T) {
 	p := predict(t, calculator(t), machine("memory=8Gi disk=100Gi"), &capacity.Kubelet{LocalStorageCapacityIsolation: new(bool)})
 	requireList(t, list("memory=7526Mi pods=110"), p.Capacity)
-	require.Equal(t, capacity.Unknown, p.Disk)
+	require.Equal(t, capacity.Unknown, p.DiskSource)
 }
 
 func TestPredictAll(t *testing.T) {
@@ -80,9 +80,9 @@ func TestPredictAll(t *testing.T) {
 	require.Len(t, results, len(machines))
 	for i, m := range machines {
 		p, err := c.Predict(m, k)
-		require.Equal(t, capacity.Result{Prediction: p, Err: err}, results[i])
+		require.Equal(t, capacity.MachineResult{Prediction: p, Err: err}, results[i])
 	}
-	require.Equal(t, capacity.Measured, results[2].Memory)
+	require.Equal(t, capacity.Measured, results[2].MemorySource)
 	require.ErrorIs(t, results[4].Err, capacity.ErrOverReserved)
 	require.Zero(t, results[4].Prediction)
 	requireField(t, "machine.advertised[memory]", results[5].Err)
@@ -97,7 +97,7 @@ func TestSourceString(t *testing.T) {
 		fmt.Sprint(capacity.Unknown, capacity.Estimated, capacity.Measured, capacity.Source(9)))
 }
 
-var sink []capacity.Result
+var sink []capacity.MachineResult
 
 // BenchmarkCatalogue predicts 1,000 types, half of them measured, beside the least that any prediction
 // could cost: copying its result.
@@ -126,7 +126,7 @@ func BenchmarkCatalogue(b *testing.B) {
 	})
 	b.Run("DeepCopy", func(b *testing.B) {
 		for b.Loop() {
-			sink = make([]capacity.Result, len(results))
+			sink = make([]capacity.MachineResult, len(results))
 			for i, r := range results {
 				sink[i].Prediction = capacity.Prediction{
 					Capacity: r.Capacity.DeepCopy(), Allocatable: r.Allocatable.DeepCopy(),
@@ -137,7 +137,7 @@ func BenchmarkCatalogue(b *testing.B) {
 	})
 	b.Run("PredictEach", func(b *testing.B) {
 		for b.Loop() {
-			sink = make([]capacity.Result, len(machines))
+			sink = make([]capacity.MachineResult, len(machines))
 			for i, m := range machines {
 				sink[i].Prediction, sink[i].Err = c.Predict(m, k)
 			}

@@ -23,7 +23,11 @@
 //   - A nil Kubelet has declared nothing and is assumed to reserve a little. An empty one reserves nothing.
 //   - Setting one eviction threshold drops the defaults of all the others, as it does in the kubelet.
 //   - Observe a node under the images that it was launched with, not those that a new node would get.
-//   - An unknown disk is absent from a prediction, where a lookup reads it as zero. See [Prediction.Disk].
+//   - An unknown disk is absent from a prediction, where a lookup reads it as zero. See [Prediction.DiskSource].
+//   - Advertised pods only lower the kubelet's default: 737 of them predict 110, unless [Kubelet.MaxPods] is set.
+//   - Huge pages are not learned. Put them in [Machine.Advertised], or memory is overstated by as much.
+//   - A [Drift] with nothing set but its reason may be of a node that was passed over. Only [ReasonExact] says
+//     that there is no drift.
 //   - The default memory overhead is 256Mi and 5%, not the flat 7.5% of Karpenter providers, which overstates
 //     small machines and wastes large ones. [MemoryOverhead] restores it. Neither is a guarantee.
 //   - [ErrOverReserved] concerns one machine. Skip it, and keep the rest of the catalogue.

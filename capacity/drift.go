@@ -14,7 +14,8 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
 )
 
-// Drift is how a node differs from its prediction. If the node was passed over, only Reason and Message are set.
+// Drift is how a node differs from its prediction. If the node was passed over, only Reason and Message are set,
+// which does not say that there is no drift: [ReasonExact] does.
 type Drift struct {
 	// Overstated is true if the node holds less of some resource than was predicted, by however little.
 	// Pods can then be sent to machines that they do not fit.

@@ -91,8 +91,8 @@ func ExampleCalculator_Predict() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("memory:", prediction.Memory, prediction.Allocatable.Memory())
-	fmt.Println("disk:", prediction.Disk)
+	fmt.Println("memory:", prediction.MemorySource, prediction.Allocatable.Memory())
+	fmt.Println("disk:", prediction.DiskSource)
 	// Output:
 	// memory: Estimated 6402Mi
 	// disk: Unknown
@@ -141,7 +141,7 @@ func ExampleCalculator_Observe() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(prediction.Memory, prediction.Capacity.Memory())
+	fmt.Println(prediction.MemorySource, prediction.Capacity.Memory())
 	// Output:
 	// Learned Node worker-1 reports 7745Mi of memory, which changes predictions for cpx32.
 	// Measured 7745Mi

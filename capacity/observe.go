@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/quantity"
 )
 
 // Observation is what [Calculator.Observe] made of a node.
@@ -26,13 +28,15 @@ type Observation struct {
 //
 // A node that cannot be trusted is passed over with a reason, and no error. Memory is plausible from half
 // of the advertised size up to all of it; a disk from a tenth up to 110%, or at any size above zero if none
-// was advertised.
+// was advertised. A node with more huge pages than m advertises is passed over too. A zero now is an error.
 func (c *Calculator) Observe(node *corev1.Node, m Machine, now time.Time) (Observation, error) {
 	switch {
 	case c == nil:
 		return Observation{}, missing("calculator")
 	case node == nil:
 		return Observation{}, missing("node")
+	case now.IsZero():
+		return Observation{}, missing("now")
 	}
 	// Before m is checked, since the caller may have no machine to give for such a node.
 	if reason, message := c.distrust(node); reason != "" {
@@ -56,6 +60,13 @@ func (c *Calculator) Observe(node *corev1.Node, m Machine, now time.Time) (Obser
 			Message: implausible(node, memory, reported.memory, key.memory) + ".",
 		}, nil
 	}
+	if name, found := unadvertisedHugePages(node, m); found {
+		return Observation{
+			Reason: ReasonUnadvertisedHugePages,
+			Message: implausible(node, name, node.Status.Capacity.Name(name, "").Value(), m.Advertised.Name(name, "").Value()) +
+				", so predictions for " + m.Type + " overstate memory until its huge pages are advertised.",
+		}, nil
+	}
 	if _, hasDisk := node.Status.Capacity[disk]; hasDisk && !plausibleDisk(reported.disk, key.disk) {
 		return Observation{
 			Changed: c.cache.add(key, sizes{memory: reported.memory}, now, c.settings().maxMachines),
@@ -72,6 +83,17 @@ func (c *Calculator) Observe(node *corev1.Node, m Machine, now time.Time) (Obser
 		return Observation{Changed: true, Reason: ReasonLearned, Message: message + ", which changes predictions for " + m.Type + "."}, nil
 	}
 	return Observation{Reason: ReasonNothingNew, Message: message + ", no less than is known for " + m.Type + "."}, nil
+}
+
+// unadvertisedHugePages finds a size of which the node has more than m says. They come out of its allocatable
+// memory, which a reading of capacity would not show.
+func unadvertisedHugePages(node *corev1.Node, m Machine) (first corev1.ResourceName, found bool) {
+	for name, reported := range node.Status.Capacity {
+		if isHugePages(name) && quantity.Cmp(reported, m.Advertised[name]) > 0 && (!found || name < first) {
+			first, found = name, true
+		}
+	}
+	return first, found
 }
 
 // plausibleDisk is lenient: images take partitions of their own, and catalogues write GB for GiB.

@@ -57,11 +57,11 @@ func TestReadingsAreOfCapacity(t *testing.T) {
 	})
 	t.Run("a disk that was not advertised becomes known", func(t *testing.T) {
 		c, m := calculator(t), machine("memory=8Gi")
-		require.Equal(t, capacity.Unknown, predict(t, c, m, nil).Disk)
+		require.Equal(t, capacity.Unknown, predict(t, c, m, nil).DiskSource)
 		o := observe(t, c, m, "memory=8000Mi disk=129886128Ki", noon)
 		require.Equal(t, "Node n1 reports 8000Mi of memory and 126841.9Mi of disk, which changes predictions for m.", o.Message)
 		p := predict(t, c, m, nil)
-		require.Equal(t, capacity.Measured, p.Disk)
+		require.Equal(t, capacity.Measured, p.DiskSource)
 		requireAmount(t, "119703055367", p.Allocatable.StorageEphemeral())
 	})
 }
@@ -87,7 +87,7 @@ func TestWhichMachinesShareReadings(t *testing.T) {
 		{"or more CPUs", machine("cpu=4 memory=8Gi disk=100Gi", "a", "b"), capacity.Estimated},
 		{"another type", capacity.Machine{Type: "other", Images: []string{"a", "b"}, Advertised: list(size)}, capacity.Estimated},
 	} {
-		t.Run(tc.name, func(t *testing.T) { require.Equal(t, tc.want, predict(t, c, tc.machine, nil).Memory) })
+		t.Run(tc.name, func(t *testing.T) { require.Equal(t, tc.want, predict(t, c, tc.machine, nil).MemorySource) })
 	}
 }
 
@@ -118,12 +118,54 @@ func TestUntrustedNodesArePassedOver(t *testing.T) {
 			require.Equal(t, capacity.Observation{Reason: tc.want, Message: o.Message}, o)
 			require.Contains(t, o.Message, node.Name)
 			p := predict(t, c, m, nil)
-			require.Equal(t, capacity.Estimated, p.Memory)
+			require.Equal(t, capacity.Estimated, p.MemorySource)
 			drift, err := c.CheckDrift(node, p, nil)
 			require.NoError(t, err)
 			require.Equal(t, capacity.Drift{Reason: tc.want, Message: o.Message}, drift)
 		})
 	}
+}
+
+func TestHugePagesMustBeAdvertised(t *testing.T) {
+	for _, tc := range []struct {
+		name, advertised, reported string
+		want                       capacity.Reason
+	}{
+		{"not advertised", "", "hugepages-2Mi=1Gi", capacity.ReasonUnadvertisedHugePages},
+		{"more than advertised", "hugepages-2Mi=512Mi", "hugepages-2Mi=1Gi", capacity.ReasonUnadvertisedHugePages},
+		{"another size", "hugepages-1Gi=1Gi", "hugepages-2Mi=1Gi", capacity.ReasonUnadvertisedHugePages},
+		{"as advertised", "hugepages-2Mi=1Gi", "hugepages-2Mi=1Gi", capacity.ReasonLearned},
+		{"the zeros that every node reports", "", "hugepages-2Mi=0 hugepages-1Gi=0", capacity.ReasonLearned},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c, m, k := calculator(t), machine("memory=4Gi "+tc.advertised), &capacity.Kubelet{}
+			o := observe(t, c, m, "memory=3800Mi "+tc.reported, noon)
+			require.Equal(t, tc.want, o.Reason)
+			p := predict(t, c, m, k)
+			if tc.want != capacity.ReasonLearned {
+				require.Contains(t, o.Message, "1Gi of hugepages-2Mi")
+				require.False(t, o.Changed)
+				require.Equal(t, capacity.Estimated, p.MemorySource)
+				return
+			}
+			actual, err := capacity.Allocatable(list("memory=3800Mi "+tc.reported), k)
+			require.NoError(t, err)
+			requireAmount(t, actual.Memory().String(), p.Allocatable.Memory())
+		})
+	}
+}
+
+func TestObserveRefusesAZeroTime(t *testing.T) {
+	c, m := calculator(t), machine("memory=8Gi")
+	_, err := c.Observe(readyNode(list("cpu=2 memory=8000Mi")), m, time.Time{})
+	requireField(t, "now", err)
+	require.Equal(t, capacity.Estimated, predict(t, c, m, nil).MemorySource)
+}
+
+func TestSourceAsText(t *testing.T) {
+	text, err := capacity.Measured.MarshalText()
+	require.NoError(t, err)
+	require.Equal(t, "Measured", string(text))
 }
 
 func TestPlausibleSizes(t *testing.T) {
@@ -147,7 +189,7 @@ func TestPlausibleSizes(t *testing.T) {
 			require.Equal(t, tc.reason, o.Reason)
 			require.Equal(t, tc.memory == measured, o.Changed)
 			p := predict(t, c, m, nil)
-			require.Equal(t, []capacity.Source{tc.memory, tc.disk}, []capacity.Source{p.Memory, p.Disk})
+			require.Equal(t, []capacity.Source{tc.memory, tc.disk}, []capacity.Source{p.MemorySource, p.DiskSource})
 		})
 	}
 }
@@ -187,7 +229,7 @@ func TestExpire(t *testing.T) {
 
 	require.Zero(t, c.Expire(hour(0)), "a reading at the cutoff stays")
 	require.Equal(t, 1, c.Expire(hour(1)), "the disk expires by its own time")
-	require.Equal(t, capacity.Unknown, predict(t, c, m, nil).Disk)
+	require.Equal(t, capacity.Unknown, predict(t, c, m, nil).DiskSource)
 	requireMemory(t, "7000Mi", c, m)
 	require.Equal(t, 1, c.Expire(hour(2)), "a larger node does not keep a smaller one's reading alive")
 	requireMemory(t, "8000Mi", c, m)
@@ -208,7 +250,7 @@ func TestExpiryNeverOverstates(t *testing.T) {
 		oldest := random.IntN(n)
 		c.Expire(noon.Add(time.Duration(oldest)))
 		p := predict(t, c, m, nil)
-		require.Equal(t, capacity.Measured, p.Memory)
+		require.Equal(t, capacity.Measured, p.MemorySource)
 		require.LessOrEqual(t, p.Capacity.Memory().Value(), int64(8000+oldest)*mi)
 		if n <= 8 {
 			requireAmount(t, fmt.Sprintf("%dMi", 8000+oldest), p.Capacity.Memory())
@@ -223,7 +265,7 @@ func TestCacheIsBounded(t *testing.T) {
 	}
 	known := func() (images string) {
 		for _, image := range "abcde" {
-			if predict(t, c, machine("memory=8Gi", string(image)), nil).Memory == capacity.Measured {
+			if predict(t, c, machine("memory=8Gi", string(image)), nil).MemorySource == capacity.Measured {
 				images += string(image)
 			}
 		}

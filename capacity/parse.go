@@ -12,11 +12,14 @@ const maxInput = 1 << 20
 // ParseKubelet returns the Kubelet that results from a kubelet's own sources, each of which may be nil:
 //
 //   - config is the --config file, in YAML or JSON, or the JSON that the kubelet serves at /configz. The
-//     default eviction thresholds come with a file: without one there are none.
+//     default eviction thresholds come with a file: without one there are none. Only nil is no file; an
+//     empty one is an error.
 //   - dropIns are the *.conf files of --config-dir, in the order of their names. Each is a merge patch, so
-//     maps merge by key, also with the default thresholds, and null deletes.
+//     maps merge by key, also with the default thresholds, and null deletes. The directory may be empty,
+//     so nothing notices if the flags name one and you leave its files out.
 //   - flags is the command line. A flag replaces a whole map, and repeating it adds to that. An element
-//     may hold one argument or several, as in "--max-pods 30 --v=2".
+//     may hold one argument or several, as in "--max-pods 30 --v=2". Comments are skipped, and variables
+//     are not expanded.
 //
 // Unrelated keys and flags are skipped. A related one that does not parse is an error that wraps a
 // [*field.Error], as is a result that fails [Kubelet.Validate], or more than 1 MiB of input in all.
@@ -28,9 +31,9 @@ func ParseKubelet(config []byte, dropIns [][]byte, flags []string) (*Kubelet, er
 	if err := checkInputSize(config, dropIns, flags); err != nil {
 		return nil, refuse(err)
 	}
-	if config != nil && len(config)+len(dropIns)+len(flags) == 0 {
-		// More likely a download that failed than a kubelet which holds nothing back.
-		return nil, refuse(field.Required(field.NewPath("config"), "the file is empty"))
+	if config != nil && len(config) == 0 {
+		// A kubelet does not start on an empty file, so this is a download that failed.
+		return nil, refuse(field.Required(field.NewPath("config"), "the file is empty; pass nil for a kubelet that has none"))
 	}
 	var d draft
 	if err := d.readConfig(config); err != nil {

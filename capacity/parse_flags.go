@@ -69,13 +69,28 @@ var (
 	program = regexp.MustCompile(`^([^-=][^=]*[/\\])?kubelet(\.exe)?$`)
 	// flagStart is where the next flag begins in a line, after spaces and line continuations.
 	flagStart = regexp.MustCompile(`(?:\s|\\\r?\n)+(["']?--)`)
+	// quotedOrComment matches a shell's or a unit file's comment, and quoted text so that a # in it starts none.
+	quotedOrComment = regexp.MustCompile(`(?m)"[^"\n]*"|'[^'\n]*'|(?:^|[ \t])#.*|^[ \t]*;.*`)
 )
+
+func withoutComments(element string) string {
+	return quotedOrComment.ReplaceAllStringFunc(element, func(match string) string {
+		if match[0] == '"' || match[0] == '\'' {
+			return match
+		}
+		return ""
+	})
+}
 
 // arguments cuts elements that hold several flags, or a flag, a space and its value, into single arguments.
 func arguments(flags []string) []string {
 	var args []string
 	for _, element := range flags {
-		for piece := range strings.SplitSeq(flagStart.ReplaceAllString(element, "\x00$1"), "\x00") {
+		text := withoutComments(element)
+		if text != element && strings.TrimSpace(text) == "" {
+			continue // An empty argument could be taken for a flag's value.
+		}
+		for piece := range strings.SplitSeq(flagStart.ReplaceAllString(text, "\x00$1"), "\x00") {
 			piece = unquote(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(piece), `\`)))
 			space := strings.IndexFunc(piece, unicode.IsSpace)
 			if strings.HasPrefix(piece, "-") && space > 0 && !strings.Contains(piece[:space], "=") {

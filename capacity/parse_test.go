@@ -14,10 +14,14 @@ import (
 	"github.com/reconcilekit/reconcilekit/capacity"
 )
 
+// parse takes an empty config for no file.
 func parse(config string, dropIns, flags []string) (*capacity.Kubelet, error) {
 	var files [][]byte
 	for _, dropIn := range dropIns {
 		files = append(files, []byte(dropIn))
+	}
+	if config == "" {
+		return capacity.ParseKubelet(nil, files, flags)
 	}
 	return capacity.ParseKubelet([]byte(config), files, flags)
 }
@@ -95,6 +99,11 @@ func TestParseKubeletReadsFlagsAsPeopleWriteThem(t *testing.T) {
 		"a unit file's lines":      {"kubelet \\\r\n  " + strings.Join(plain, " \\\r\n  ")},
 		"those lines, one by one":  {plain[0] + ` \`, "  " + plain[1] + " \\\r", plain[2], ""},
 		"quotes":                   {`--kube-reserved="` + reserved + `" '--eviction-hard=` + eviction + `' --max-pods '30'`},
+		"a flag commented out":     {plain[0], plain[1], plain[2], "--v=2\n# --max-pods=300\n"},
+		"comments in a unit file":  {plain[0] + " \\\r\n #--max-pods=1 \\\r\n" + plain[1] + " \\\n" + plain[2] + " \\\n ; --max-pods=300"},
+		"comments after flags":     {plain[0] + " # it's small\n" + plain[1] + "\t# isn't it", plain[2] + " # --max-pods=300"},
+		"a comment is no value":    {"# --max-pods=300", plain[0], "--eviction-hard", "# why", eviction, plain[2]},
+		"a # that is no comment":   {`--x=a#b --y="a #b" ` + strings.Join(plain, " ")},
 		"underscores":              {"--kube_reserved=" + reserved, plain[1], "--max_pods=30"},
 		"spaces and empty items":   {"--kube-reserved=cpu = 0.5, ,memory=1073741824,", plain[1], plain[2]},
 		"repeats":                  {"--kube-reserved=cpu=9,memory=1073741824", "--kube-reserved=cpu=0.5", plain[1], "--max-pods=1", plain[2]},
@@ -155,7 +164,6 @@ func TestParseKubeletRefuses(t *testing.T) {
 	}{
 		{name: "broken YAML", config: "a: [", field: "config"},
 		{name: "a path in place of the file", config: "/etc/kubelet.yaml", field: "config"},
-		{name: "an empty file and nothing else", field: "config"},
 		{name: "a long value aliased many times", field: "config",
 			config: header + "x: &x " + strings.Repeat("1", 200_000) + "\n" + strings.Repeat("*x : 1\n", 20_000)},
 		{name: "pods in quotes", config: `maxPods: "30"`, field: "config.maxPods"},
@@ -194,6 +202,24 @@ func TestParseKubeletRefuses(t *testing.T) {
 			got, err := parse(tc.config, tc.dropIns, tc.flags)
 			require.Nil(t, got)
 			requireField(t, tc.field, err)
+		})
+	}
+}
+
+func TestParseKubeletRefusesAnEmptyFile(t *testing.T) {
+	for name, tc := range map[string]struct {
+		dropIns [][]byte
+		flags   []string
+	}{
+		"alone":         {},
+		"with flags":    {flags: []string{"--v=2"}},
+		"with drop-ins": {dropIns: [][]byte{[]byte(header)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := capacity.ParseKubelet([]byte{}, tc.dropIns, tc.flags)
+			requireField(t, "config", err)
+			_, err = capacity.ParseKubelet(nil, tc.dropIns, tc.flags)
+			require.NoError(t, err, "nil is no file")
 		})
 	}
 }

@@ -13,10 +13,11 @@ const (
 
 // What [Calculator.Observe] made of a node's sizes.
 const (
-	ReasonLearned           Reason = "Learned"           // predictions change
-	ReasonNothingNew        Reason = "NothingNew"        // a reading as small was known
-	ReasonImplausibleMemory Reason = "ImplausibleMemory" // passed over: this is not the machine described
-	ReasonImplausibleDisk   Reason = "ImplausibleDisk"   // only its memory was recorded
+	ReasonLearned               Reason = "Learned"               // predictions change
+	ReasonNothingNew            Reason = "NothingNew"            // a reading as small was known
+	ReasonImplausibleMemory     Reason = "ImplausibleMemory"     // passed over: this is not the machine described
+	ReasonUnadvertisedHugePages Reason = "UnadvertisedHugePages" // passed over: add them to Machine.Advertised
+	ReasonImplausibleDisk       Reason = "ImplausibleDisk"       // only its memory was recorded
 )
 
 // What [Calculator.CheckDrift] found. The first that applies is given.

@@ -73,7 +73,7 @@ func capacityPrint(calculator *capacity.Calculator, catalogue []capacity.Machine
 		case result.Err != nil:
 			return result.Err
 		default:
-			fmt.Printf("  %s (%s) holds %dMi (%s)\n", name, advertised, result.Allocatable.Memory().Value()>>20, result.Memory)
+			fmt.Printf("  %s (%s) holds %dMi (%s)\n", name, advertised, result.Allocatable.Memory().Value()>>20, result.MemorySource)
 		}
 	}
 	return nil
