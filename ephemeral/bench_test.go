@@ -30,8 +30,8 @@ func BenchmarkNext(b *testing.B) {
 			for b.Loop() {
 				plan, _ = ephemeral.Next(pod, lookup)
 			}
-			require.Len(b, plan, size.volumes)
-			require.Equal(b, ephemeral.ReasonClaimBound, plan[0].Reason)
+			require.Len(b, plan.Steps, size.volumes)
+			require.Equal(b, ephemeral.ReasonClaimBound, plan.Steps[0].Reason)
 		})
 	}
 }

@@ -8,8 +8,13 @@ import (
 )
 
 // AfterCreate returns what becomes of s once creating its claim has returned err, which may be nil or wrapped.
-// For a claim from [ClaimFor], call it on a Step that has only its ClaimName.
+// A step whose action is not [Create] stays as it is. For a claim from [ClaimFor], call it on
+// Step{Action: Create, ClaimName: claim.Name}.
 func (s Step) AfterCreate(err error) Step {
+	if s.Action != Create {
+		s.Claim = s.Claim.DeepCopy()
+		return s
+	}
 	if err == nil {
 		return s.because(ReasonClaimCreated, "was created")
 	}

@@ -30,7 +30,7 @@ func TestAfterCreate(t *testing.T) {
 		quota  = outcome{ephemeral.Wait, ephemeral.ReasonQuotaExceeded, "Warning"}
 		denied = outcome{ephemeral.Wait, ephemeral.ReasonForbidden, "Warning"}
 		failed = outcome{ephemeral.Wait, ephemeral.ReasonCreateFailed, "Warning"}
-		gone   = outcome{ephemeral.Skip, ephemeral.ReasonNamespaceTerminating, "Warning"}
+		gone   = outcome{ephemeral.Nothing, ephemeral.ReasonNamespaceTerminating, "Warning"}
 	)
 	for _, tc := range []struct {
 		name string
@@ -49,7 +49,7 @@ func TestAfterCreate(t *testing.T) {
 		{"no permission on the owner's finalizers", forbidden("cannot set blockOwnerDeletion on this owner"), denied, "blockOwnerDeletion"},
 		{"a webhook's denial", apierrors.NewBadRequest(`admission webhook "a.io" denied the request: no.`), denied, "request: no."},
 		{"a policy's denial looks like an invalid claim", invalid("ValidatingAdmissionPolicy 'a' with binding 'b' denied request"), denied, ""},
-		{"an invalid claim stays invalid", apierrors.NewInvalid(schema.GroupKind{Kind: "PersistentVolumeClaim"}, "db-0-data", nil), outcome{ephemeral.Skip, ephemeral.ReasonInvalidTemplate, "Warning"}, ""},
+		{"an invalid claim stays invalid", apierrors.NewInvalid(schema.GroupKind{Kind: "PersistentVolumeClaim"}, "db-0-data", nil), outcome{ephemeral.Nothing, ephemeral.ReasonInvalidTemplate, "Warning"}, ""},
 		{"a timeout", context.DeadlineExceeded, failed, "deadline"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -59,12 +59,23 @@ func TestAfterCreate(t *testing.T) {
 	}
 }
 
+func TestAfterCreateLeavesOtherStepsAlone(t *testing.T) {
+	for _, step := range []ephemeral.Step{
+		{Action: ephemeral.Wait, Reason: ephemeral.ReasonClaimConflict},
+		{Action: ephemeral.Use, Reason: ephemeral.ReasonClaimBound},
+		{Action: ephemeral.Nothing, Reason: ephemeral.ReasonPodFinished},
+	} {
+		assert.Equal(t, step, step.AfterCreate(nil))
+		assert.Equal(t, step, step.AfterCreate(context.DeadlineExceeded))
+	}
+}
+
 func TestMessageFitsAnEvent(t *testing.T) {
 	for _, name := range []string{"a", "ab", "abc"} {
-		text := ephemeral.Step{ClaimName: name}.AfterCreate(errors.New(strings.Repeat("€", 1000))).Message
+		text := ephemeral.Step{Action: ephemeral.Create, ClaimName: name}.AfterCreate(errors.New(strings.Repeat("€", 1000))).Message
 		assert.InDelta(t, 1023, len(text), 1)
 		assert.True(t, utf8.ValidString(text))
 	}
 	const frame = len(`Claim "" could not be created: .`)
-	assert.Regexp(t, `x\.$`, ephemeral.Step{}.AfterCreate(errors.New(strings.Repeat("x", 1024-frame))).Message, "what just fits is not cut")
+	assert.Regexp(t, `x\.$`, ephemeral.Step{Action: ephemeral.Create}.AfterCreate(errors.New(strings.Repeat("x", 1024-frame))).Message, "what just fits is not cut")
 }

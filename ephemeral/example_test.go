@@ -78,12 +78,12 @@ func ExampleNext() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for i, step := range plan {
+	for i, step := range plan.Steps {
 		if step.Action == ephemeral.Create {
-			plan[i] = step.AfterCreate(create(step.Claim))
+			plan.Steps[i] = step.AfterCreate(create(step.Claim))
 		}
 	}
-	for _, step := range plan {
+	for _, step := range plan.Steps {
 		if step.EventType != "" {
 			fmt.Println(step.EventType, step.Reason, step.Message) // record it on the pod
 		}
@@ -156,7 +156,7 @@ func ExampleExpand() {
 		}
 	}
 	// Output:
-	// Expand Claim "db-0-data" can grow from 10Gi to 20Gi.
+	// Expandable Claim "db-0-data" can grow from 10Gi to 20Gi.
 	// {"metadata":{"uid":"uid-claim","resourceVersion":"7"},"spec":{"resources":{"requests":{"storage":"20Gi"}}}}
 	// Shrink Claim "db-0-data" cannot shrink from 10Gi to 5Gi.
 }

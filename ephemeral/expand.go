@@ -40,7 +40,8 @@ type Expansion struct {
 //  4. A larger size needs a bound claim, and a class with allowVolumeExpansion.
 //
 // Any claim can be expanded, a StatefulSet's too, so it is for the caller to know that the claim is its own: see
-// [OwnedBy]. Quota is checked when the patch is sent.
+// [OwnedBy]. Quota is checked when the patch is sent. A patch for a claim with neither UID nor resourceVersion
+// would have no guard, and is an error.
 func Expand(
 	claim *corev1.PersistentVolumeClaim, template *corev1.PersistentVolumeClaimTemplate, classes []storagev1.StorageClass,
 ) (Expansion, error) {
@@ -56,7 +57,11 @@ func Expand(
 	expansion := Expansion{Reason: reason, Message: message("Claim %q %s.", claim.Name, predicate)}
 	var err error
 	switch reason {
-	case ReasonExpand, ReasonReduceExpansion:
+	case ReasonExpandable, ReasonReduceExpansion:
+		if claim.UID == "" && claim.ResourceVersion == "" {
+			return Expansion{}, badInput(field.Required(field.NewPath("claim", "metadata", "resourceVersion"),
+				"the patch needs it or a UID as a guard: pass the claim that the server stored"))
+		}
 		expansion.EventType = corev1.EventTypeNormal
 		expansion.Patch, err = requestPatch(claim, size)
 	case ReasonShrink, ReasonImmutableField, ReasonNotExpandable, ReasonExpansionInfeasible:
@@ -106,7 +111,7 @@ func judgeSize(claim *corev1.PersistentVolumeClaim, size resource.Quantity, clas
 
 	switch obstacle := classObstacle(claim, classes); {
 	case obstacle == "":
-		return ReasonExpand, "can grow " + fromTo
+		return ReasonExpandable, "can grow " + fromTo
 	case holds:
 		return ReasonUpToDate, "is bound to a volume that already holds " + quantity.String(capacity)
 	default:

@@ -43,14 +43,14 @@ func TestExpand(t *testing.T) {
 		want                 ephemeral.Reason
 		event, patched, says string
 	}{
-		{"more", "2.5Gi", nil, ephemeral.ReasonExpand, "Normal", "2560Mi", "from 2Gi to 2560Mi"},
-		{"more, as the server rounds it", "2147483648000001u", nil, ephemeral.ReasonExpand, "Normal", "2147483648001m", ""},
-		{"the most there is", "8Ei", nil, ephemeral.ReasonExpand, "Normal", "9223372036854775807", ""},
-		{"more, during an expansion", "3Gi", edits{behind}, ephemeral.ReasonExpand, "Normal", "3Gi", ""},
-		{"more, for a terminating claim that is still in use", "3Gi", edits{func(c *pvc) { c.DeletionTimestamp = &metav1.Time{} }}, ephemeral.ReasonExpand, "Normal", "3Gi", ""},
+		{"more", "2.5Gi", nil, ephemeral.ReasonExpandable, "Normal", "2560Mi", "from 2Gi to 2560Mi"},
+		{"more, as the server rounds it", "2147483648000001u", nil, ephemeral.ReasonExpandable, "Normal", "2147483648001m", ""},
+		{"the most there is", "8Ei", nil, ephemeral.ReasonExpandable, "Normal", "9223372036854775807", ""},
+		{"more, during an expansion", "3Gi", edits{behind}, ephemeral.ReasonExpandable, "Normal", "3Gi", ""},
+		{"more, for a terminating claim that is still in use", "3Gi", edits{func(c *pvc) { c.DeletionTimestamp = &metav1.Time{} }}, ephemeral.ReasonExpandable, "Normal", "3Gi", ""},
 		{"the beta annotation names the class", "3Gi", edits{class("fixed"), func(c *pvc) {
 			c.Annotations = map[string]string{corev1.BetaStorageClassAnnotation: "fast"}
-		}}, ephemeral.ReasonExpand, "Normal", "3Gi", ""},
+		}}, ephemeral.ReasonExpandable, "Normal", "3Gi", ""},
 		{"the same, spelled differently", "2048Mi", nil, ephemeral.ReasonUpToDate, "", "", ""},
 		{"the same, before it is bound", "2Gi", edits{pending, capacity("0")}, ephemeral.ReasonUpToDate, "", "", ""},
 		{"less", "2G", nil, ephemeral.ReasonShrink, "Warning", "", "from 2Gi to 2G"},
@@ -149,7 +149,7 @@ func TestExpandComparesImmutableFields(t *testing.T) {
 		}, "spec.dataSource"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			for size, otherwise := range map[string]ephemeral.Reason{"2Gi": ephemeral.ReasonUpToDate, "3Gi": ephemeral.ReasonExpand} {
+			for size, otherwise := range map[string]ephemeral.Reason{"2Gi": ephemeral.ReasonUpToDate, "3Gi": ephemeral.ReasonExpandable} {
 				claim, want := boundClaim("2Gi"), newTemplate(size)
 				claim.Labels, want.Labels = map[string]string{"added": "later"}, map[string]string{}
 				tc.edit(&claim.Spec, &want.Spec)
@@ -177,6 +177,7 @@ func TestExpandRefuses(t *testing.T) {
 		path     string
 	}{
 		{"no claim", nil, newTemplate("1Gi"), "claim"},
+		{"a claim that nothing would guard", edited(boundClaim("2Gi"), func(c *pvc) { c.UID, c.ResourceVersion = "", "" }), newTemplate("3Gi"), "claim.metadata.resourceVersion"},
 		{"no template", claim, nil, "template"},
 		{"no size", claim, &template{}, "template.spec.resources.requests.storage"},
 		{"a size of zero", claim, newTemplate("0"), "template.spec.resources.requests.storage"},

@@ -21,10 +21,10 @@ type Lookup func(name string) (*corev1.PersistentVolumeClaim, error)
 // problems only, pass over the steps that say [Create].
 func Next(pod *corev1.Pod, lookup Lookup) (Plan, error) {
 	if err := checkOwner(pod, field.NewPath("pod")); err != nil {
-		return nil, badInput(err)
+		return Plan{}, badInput(err)
 	}
 	if lookup == nil {
-		return nil, badInput(field.Required(field.NewPath("lookup"), ""))
+		return Plan{}, badInput(field.Required(field.NewPath("lookup"), ""))
 	}
 	var plan Plan
 	for _, volume := range ephemeralVolumes(&pod.Spec) {
@@ -37,7 +37,7 @@ func Next(pod *corev1.Pod, lookup Lookup) (Plan, error) {
 		case pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
 			step = step.because(ReasonPodFinished, "is not needed, since the pod has finished")
 		}
-		plan = append(plan, step)
+		plan.Steps = append(plan.Steps, step)
 	}
 	return plan, nil
 }

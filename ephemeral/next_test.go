@@ -1,6 +1,7 @@
 package ephemeral_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"testing"
@@ -69,8 +70,8 @@ func TestNext(t *testing.T) {
 		held     = outcome{ephemeral.Wait, ephemeral.ReasonHeldByEarlierPod, "Normal"}
 		conflict = outcome{ephemeral.Wait, ephemeral.ReasonClaimConflict, "Warning"}
 		unread   = outcome{ephemeral.Wait, ephemeral.ReasonLookupFailed, "Warning"}
-		leaving  = outcome{ephemeral.Skip, ephemeral.ReasonPodTerminating, ""}
-		finished = outcome{ephemeral.Skip, ephemeral.ReasonPodFinished, ""}
+		leaving  = outcome{ephemeral.Nothing, ephemeral.ReasonPodTerminating, ""}
+		finished = outcome{ephemeral.Nothing, ephemeral.ReasonPodFinished, ""}
 	)
 	for _, tc := range []struct {
 		name   string
@@ -106,7 +107,7 @@ func TestNext(t *testing.T) {
 		{"a finished pod does not wait for a foreign claim", failed, claim(unowned), finished, ""},
 		{"foreground deletion is no cause for a warning", deleted, claim(terminating), leaving, ""},
 
-		{"no template", noTemplate, missing, outcome{ephemeral.Skip, ephemeral.ReasonInvalidTemplate, "Warning"}, "volumeClaimTemplate"},
+		{"no template", noTemplate, missing, outcome{ephemeral.Nothing, ephemeral.ReasonInvalidTemplate, "Warning"}, "volumeClaimTemplate"},
 		{"a failed lookup creates nothing", nil, failing(errors.New("cache is not synced")), unread, "cache is not synced"},
 		{"a lookup in the wrong namespace", nil, returning(func(c *pvc) { c.Namespace = "far" }), unread, `"far"`},
 		{"a lookup that returns another claim of the pod", nil, returning(func(c *pvc) { c.Name = "db-0-logs" }), unread, `"db-0-logs"`},
@@ -115,12 +116,12 @@ func TestNext(t *testing.T) {
 			pod := edited(newPod("db-0", ephemeralVolume("data"), claimVolume("plain", "shared")), tc.pod)
 			plan, err := ephemeral.Next(pod, tc.lookup)
 			require.NoError(t, err)
-			require.Len(t, plan, 1)
-			assertStep(t, tc.want, tc.says, plan[0])
+			require.Len(t, plan.Steps, 1)
+			assertStep(t, tc.want, tc.says, plan.Steps[0])
 			if tc.want == create {
 				want, err := ephemeral.Claim(pod, "data")
 				require.NoError(t, err)
-				assert.Equal(t, want, plan[0].Claim)
+				assert.Equal(t, want, plan.Steps[0].Claim)
 			}
 		})
 	}
@@ -139,10 +140,10 @@ func TestNextAnswersForEveryVolumeWithOneLookupEach(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"db-0-data", "db-0-unreadable", "db-0-empty", "db-0-new"}, asked)
 	var steps []string
-	for _, step := range plan {
+	for _, step := range plan.Steps {
 		steps = append(steps, fmt.Sprint(step.Volume, " ", step.Action, " ", step.RequeueAfter))
 	}
-	assert.Equal(t, []string{"data Wait 30s", "unreadable Wait 5s", "empty Skip 0s", "new Create 0s"}, steps)
+	assert.Equal(t, []string{"data Wait 30s", "unreadable Wait 5s", "empty Nothing 0s", "new Create 0s"}, steps)
 }
 
 func TestNextRefuses(t *testing.T) {
@@ -155,11 +156,17 @@ func TestNextRefuses(t *testing.T) {
 }
 
 func TestPlanRequeueAfter(t *testing.T) {
-	assert.Zero(t, ephemeral.Plan{{}}.RequeueAfter())
-	assert.Equal(t, time.Second, ephemeral.Plan{{}, {RequeueAfter: time.Minute}, {RequeueAfter: time.Second}, {}, {RequeueAfter: time.Hour}}.RequeueAfter())
+	assert.Zero(t, ephemeral.Plan{Steps: []ephemeral.Step{{}}}.RequeueAfter())
+	assert.Equal(t, time.Second, ephemeral.Plan{Steps: []ephemeral.Step{{}, {RequeueAfter: time.Minute}, {RequeueAfter: time.Second}, {}, {RequeueAfter: time.Hour}}}.RequeueAfter())
 }
 
 func TestEnumsPrintTheirNames(t *testing.T) {
-	assert.Equal(t, "[Wait Create Use Skip Action(4)]", fmt.Sprint([]ephemeral.Action{0, ephemeral.Create, ephemeral.Use, ephemeral.Skip, 4}))
+	assert.Equal(t, "[Wait Create Use Nothing Action(4)]", fmt.Sprint([]ephemeral.Action{0, ephemeral.Create, ephemeral.Use, ephemeral.Nothing, 4}))
 	assert.Equal(t, "[ReadWrite ReadOnly Unmounted Access(3)]", fmt.Sprint([]ephemeral.Access{0, ephemeral.ReadOnly, ephemeral.Unmounted, 3}))
+}
+
+func TestEnumsAsJSON(t *testing.T) {
+	text, err := json.Marshal([]fmt.Stringer{ephemeral.Nothing, ephemeral.ReadOnly})
+	require.NoError(t, err)
+	assert.JSONEq(t, `["Nothing", "ReadOnly"]`, string(text))
 }

@@ -35,7 +35,7 @@ const (
 
 // The reasons of [Expand].
 const (
-	ReasonExpand                  Reason = "Expand"                  // the patch raises the request
+	ReasonExpandable              Reason = "Expandable"              // the patch raises the request
 	ReasonReduceExpansion         Reason = "ReduceExpansion"         // the patch lowers a request that was not met yet
 	ReasonUpToDate                Reason = "UpToDate"                // the claim has the size that the template asks for
 	ReasonExpanding               Reason = "Expanding"               // the request is made, and the volume has yet to grow

@@ -78,7 +78,7 @@ func callAll(a *arguments) []any {
 		ephemeral.ClaimName(a.Pod, a.Step.Volume), ephemeral.ClaimNames(a.Pod), ephemeral.OwnedBy(a.Claim, a.Pod),
 		ephemeral.Volumes(spec), ephemeral.Warnings(spec, a.Classes), ephemeral.Collisions(pods),
 		ephemeral.ValidatePod(a.Pod), ephemeral.ValidateTemplate(podTemplate, nil, a.Names...), ephemeral.ValidateClaimTemplate(a.Template, nil),
-		a.Step.AfterCreate(nil), a.Step.AfterCreate(errors.New("")), a.Step.Action.String(), ephemeral.Plan{a.Step}.RequeueAfter())
+		a.Step.AfterCreate(nil), a.Step.AfterCreate(errors.New("")), a.Step.Action.String(), ephemeral.Plan{Steps: []ephemeral.Step{a.Step}}.RequeueAfter())
 }
 
 // addresses collects where the pointers, slices and maps below v point.

@@ -12,10 +12,10 @@ type Action int8
 
 // The actions of a [Step].
 const (
-	Wait   Action = iota // the pod cannot have the claim now; try again after RequeueAfter
-	Create               // create Step.Claim
-	Use                  // the claim is the pod's, bound or not
-	Skip                 // do nothing, and do not try again
+	Wait    Action = iota // the pod cannot have the claim now; try again after RequeueAfter
+	Create                // create Step.Claim
+	Use                   // the claim is the pod's, bound or not
+	Nothing               // do nothing, and do not try again
 )
 
 // String returns the action's name.
@@ -27,11 +27,14 @@ func (a Action) String() string {
 		return "Create"
 	case Use:
 		return "Use"
-	case Skip:
-		return "Skip"
+	case Nothing:
+		return "Nothing"
 	}
 	return "Action(" + strconv.Itoa(int(a)) + ")"
 }
+
+// MarshalText gives the action's name, so that it reads well as JSON.
+func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
 // Step is the decision for one ephemeral volume.
 type Step struct {
@@ -47,13 +50,17 @@ type Step struct {
 	RequeueAfter time.Duration
 }
 
-// Plan has a step for every ephemeral volume of a pod, in the pod's order.
-type Plan []Step
+// Plan is the decision of [Next].
+type Plan struct {
+	// Steps has a step for every ephemeral volume of the pod, in the pod's order.
+	Steps []Step
+}
 
-// RequeueAfter returns the shortest wait of any step, or 0 if none waits.
+// RequeueAfter returns the shortest wait of any step, or 0 if none waits. Call it once each step that said [Create]
+// has been replaced by its [Step.AfterCreate], which may wait.
 func (p Plan) RequeueAfter() time.Duration {
 	var shortest time.Duration
-	for _, step := range p {
+	for _, step := range p.Steps {
 		if step.RequeueAfter > 0 && (shortest == 0 || step.RequeueAfter < shortest) {
 			shortest = step.RequeueAfter
 		}
@@ -83,10 +90,10 @@ var outcomes = map[Reason]Step{
 	ReasonClaimConflict:        {Action: Wait, EventType: corev1.EventTypeWarning, RequeueAfter: waitForPerson},
 	ReasonQuotaExceeded:        {Action: Wait, EventType: corev1.EventTypeWarning, RequeueAfter: waitForPerson},
 	ReasonForbidden:            {Action: Wait, EventType: corev1.EventTypeWarning, RequeueAfter: waitForPerson},
-	ReasonInvalidTemplate:      {Action: Skip, EventType: corev1.EventTypeWarning},
-	ReasonNamespaceTerminating: {Action: Skip, EventType: corev1.EventTypeWarning},
-	ReasonPodTerminating:       {Action: Skip},
-	ReasonPodFinished:          {Action: Skip},
+	ReasonInvalidTemplate:      {Action: Nothing, EventType: corev1.EventTypeWarning},
+	ReasonNamespaceTerminating: {Action: Nothing, EventType: corev1.EventTypeWarning},
+	ReasonPodTerminating:       {Action: Nothing},
+	ReasonPodFinished:          {Action: Nothing},
 }
 
 // because returns a new decision for the volume of s. The predicate continues a sentence about the claim.

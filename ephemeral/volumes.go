@@ -33,6 +33,9 @@ func (a Access) String() string {
 	return "Access(" + strconv.Itoa(int(a)) + ")"
 }
 
+// MarshalText gives the name of the access, so that it reads well as JSON.
+func (a Access) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
 // Volume is an ephemeral volume, as a policy or a scheduler sees it.
 type Volume struct {
 	Name     string

@@ -21,9 +21,10 @@ func tourEphemeral() error {
 	reconcile := func(title string) error {
 		fmt.Println(title)
 		plan, err := ephemeral.Next(pod, func(name string) (*corev1.PersistentVolumeClaim, error) { return claims[name], nil })
-		for _, step := range plan {
+		for _, step := range plan.Steps {
 			fmt.Printf("  %s: %s (%s)\n", step.Volume, step.Action, step.Reason)
 			if step.Action == ephemeral.Create {
+				step.Claim.ResourceVersion = "1" // as the server would store it
 				claims[step.ClaimName] = step.Claim
 			}
 		}

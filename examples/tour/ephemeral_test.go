@@ -16,6 +16,6 @@ func Example_ephemeral() {
 	// Before a second pod is created:
 	//   NameCollision: Claim "db-0-data" is wanted by volume "0-data" of pod "db" and volume "data" of pod "db-0".
 	// The template asks for another size:
-	//   Expand: Claim "db-0-data" can grow from 10Gi to 20Gi.
+	//   Expandable: Claim "db-0-data" can grow from 10Gi to 20Gi.
 	//   Shrink: Claim "db-0-data" cannot shrink from 10Gi to 5Gi.
 }

@@ -42,7 +42,7 @@ func quota(l loop) {
 func refusals(l loop) {
 	t := l.t
 	pod := create(t, l.Cluster, l.pod("db", "data"))
-	step := l.plan(pod)[0]
+	step := l.plan(pod).Steps[0]
 	try := func(as client.Client, edit func(*claim)) ephemeral.Step {
 		edited := step.Claim.DeepCopy()
 		edit(edited)

@@ -67,7 +67,7 @@ func TestClaimsEqualTheControllers(t *testing.T) {
 		}
 		plan, err := ephemeral.Next(pod, func(name string) (*corev1.PersistentVolumeClaim, error) { return theirs[name], nil })
 		require.NoError(t, err)
-		for _, step := range plan {
+		for _, step := range plan.Steps {
 			require.Equal(t, ephemeral.Use, step.Action, step.Message)
 		}
 	}

@@ -60,7 +60,7 @@ func (l loop) plan(pod *corev1.Pod) ephemeral.Plan {
 func (l loop) reconcile(pod *corev1.Pod) []ephemeral.Reason {
 	l.t.Helper()
 	var reasons []ephemeral.Reason
-	for _, step := range l.plan(pod) {
+	for _, step := range l.plan(pod).Steps {
 		if step.Action == ephemeral.Create {
 			step = step.AfterCreate(l.Client.Create(l.t.Context(), step.Claim))
 		}
