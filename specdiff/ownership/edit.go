@@ -28,13 +28,15 @@ type Edit struct {
 // Reason is why a decision was made, fit for an Event or a Condition.
 type Reason string
 
-// The reasons of an [Edit]. The first two come without a patch.
+// The reasons of an [Edit]. The first four come without a patch.
 const (
-	ReasonUnchanged       Reason = "Unchanged"
+	ReasonUpToDate        Reason = "UpToDate"
 	ReasonOtherAPIVersion Reason = "OtherAPIVersion" // all that would move is in Edit.Left
+	ReasonIndivisible     Reason = "Indivisible"     // a path is inside a value that is owned whole, or is an item's key
+	ReasonNotApplied      Reason = "NotApplied"      // Split's spec manager has no Apply entry
 	ReasonMoved           Reason = "Moved"
 	ReasonDropped         Reason = "Dropped"
-	ReasonSeeded          Reason = "Seeded" // an empty list gets its first entry
+	ReasonRepaired        Reason = "Repaired" // an empty list gets its first entry
 )
 
 // ErrUntracked says that an object has no managedFields. Either a cache stripped them, or the server lost them;

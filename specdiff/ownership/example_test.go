@@ -89,5 +89,5 @@ func ExampleRepair() {
 		log.Fatal(err)
 	}
 	fmt.Println(edit.Reason, edit.PatchType)
-	// Output: Seeded application/json-patch+json
+	// Output: Repaired application/json-patch+json
 }

@@ -27,6 +27,7 @@ var (
 type ledger struct {
 	object  metav1.Object
 	entries []*entry
+	read    []*smd.Set // the fields of the entries of concern, before the edit
 	left    smd.Set
 }
 
@@ -67,6 +68,7 @@ func openIf(object metav1.Object, concerns func(*entry) bool) (*ledger, error) {
 			if err := e.parse(); err != nil {
 				return nil, badInput(field.Invalid(managedFieldsPath.Index(i).Child("fieldsV1"), field.OmitValueType{}, err.Error()))
 			}
+			l.read = append(l.read, e.fields)
 		}
 		l.add(e)
 	}
@@ -144,9 +146,19 @@ func timeOf(t *metav1.Time) metav1.Time {
 	return *t
 }
 
-// close returns the edit, which has the given reason and message if anything has changed.
-func (l *ledger) close(reason Reason, message string) (Edit, error) {
-	edit := Edit{Reason: ReasonUnchanged, Message: "The fields already have the right owners."}
+// outcome is what an edit says of itself.
+type outcome struct {
+	reason  Reason
+	message string
+}
+
+func because(reason Reason, format string, args ...any) outcome {
+	return outcome{reason, fmt.Sprintf(format, args...)}
+}
+
+// close returns the edit, which says done if anything has changed, and otherwise idle.
+func (l *ledger) close(done, idle outcome) (Edit, error) {
+	edit := Edit{Reason: idle.reason, Message: idle.message}
 	for path := range l.left.Leaves().All() {
 		edit.Left = append(edit.Left, pathOf(path).String())
 	}
@@ -168,7 +180,7 @@ func (l *ledger) close(reason Reason, message string) (Edit, error) {
 	if err != nil {
 		return Edit{}, badInput(field.Invalid(managedFieldsPath, field.OmitValueType{}, err.Error()))
 	}
-	edit.PatchType, edit.Reason, edit.Message = types.MergePatchType, reason, message
+	edit.PatchType, edit.Reason, edit.Message = types.MergePatchType, done.reason, done.message
 	return edit, nil
 }
 

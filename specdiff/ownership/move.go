@@ -1,9 +1,7 @@
 package ownership
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -27,7 +25,10 @@ func Drop(object metav1.Object, manager string, paths ...string) (Edit, error) {
 	for _, e := range l.of(manager) {
 		e.give(under(e.fields, patterns...))
 	}
-	return l.close(ReasonDropped, fmt.Sprintf("Manager %q gives up %s.", manager, strings.Join(paths, ", ")))
+	free, stuck := l.divide(l.of(manager), patterns, paths)
+	return l.closePaths(stuck,
+		because(ReasonDropped, "Manager %q gives up %s.", manager, free),
+		because(ReasonUpToDate, "Manager %q does not own %s.", manager, free))
 }
 
 // Move hands paths from one manager to another, whose next apply removes those that it leaves out. With one name
@@ -47,15 +48,19 @@ func Move(object metav1.Object, from, to string, paths ...string) (Edit, error) 
 	if err != nil {
 		return Edit{}, err
 	}
-	l.move(l.of(from), to, func(fields *smd.Set) *smd.Set { return under(fields, patterns...) })
-	return l.close(ReasonMoved, fmt.Sprintf("Manager %q hands %s to %q.", from, strings.Join(paths, ", "), to))
+	sources := slices.DeleteFunc(l.of(from), func(e *entry) bool { return from == to && e.applies() })
+	l.move(sources, to, func(fields *smd.Set) *smd.Set { return under(fields, patterns...) })
+	free, stuck := l.divide(sources, patterns, paths)
+	return l.closePaths(stuck,
+		because(ReasonMoved, "Manager %q hands %s to %q.", from, free, to),
+		because(ReasonUpToDate, "Manager %q has nothing at %s to hand to %q.", from, free, to))
 }
 
 // Migrate hands all that the managers in from own to another, so that its next apply can remove what they set.
 // Include to itself if it used to Create or Update under the same name.
 //
 // Finalizers that were added by Update stay where they are, since few applies list them and the next one would
-// remove them. [Move] hands them over.
+// remove them. [Move] hands them over. Owner references do move: list them in the next apply, or it removes them.
 func Migrate(object metav1.Object, to string, from ...string) (Edit, error) {
 	if len(from) == 0 {
 		return Edit{}, badInput(field.Required(field.NewPath("from"), "the managers to migrate from"))
@@ -68,7 +73,9 @@ func Migrate(object metav1.Object, to string, from ...string) (Edit, error) {
 		return Edit{}, err
 	}
 	l.migrate(to, from)
-	return l.close(ReasonMoved, fmt.Sprintf("Manager %q takes over the fields of %q.", to, from))
+	return l.close(
+		because(ReasonMoved, "Manager %q takes over the fields of %q.", to, from),
+		because(ReasonUpToDate, "Manager %q has nothing to take over from %q.", to, from))
 }
 
 func checkHandOver(toPath *field.Path, to string, fromPath *field.Path, from ...string) error {

@@ -1,6 +1,7 @@
 package ownership_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -81,6 +82,7 @@ const (
 	label      = `{f:metadata: {f:labels: {f:a: {}}}}`
 	labelAndX  = `{f:metadata: {f:labels: {f:a: {}}}, f:x: {}}`
 	finalizer  = `{f:metadata: {f:finalizers: {.: {}, 'v:"a.io/b"': {}}}}`
+	ownerRef   = `{f:metadata: {f:ownerReferences: {'k:{"uid":"1"}': {}}}}`
 	item       = `{f:l: {'k:{"name":"app"}': {.: {}, f:name: {}, f:image: {}}}}`
 	bareItem   = `{f:l: {'k:{"name":"app"}': {.: {}, f:name: {}}}}`
 	ports      = `{f:p: {'k:{"port":53,"protocol":"TCP"}': {}, 'k:{"port":53,"protocol":"UDP"}': {}, 'k:{"port":80,"protocol":"TCP"}': {}}}`
@@ -96,6 +98,7 @@ func TestEdits(t *testing.T) {
 		before entries
 		after  entries // nil for no patch
 		left   []string
+		idle   ownership.Reason // once there is no patch; UpToDate if empty
 	}{
 		{why: "drop a field", edit: drop("a", "x"), before: entries{entry("a Apply", xy)}, after: entries{entry("a Apply", y)}},
 		{why: "drop what is not owned", edit: drop("a", "y"), before: entries{entry("a Apply", x), entry("b Apply", y)}},
@@ -108,8 +111,12 @@ func TestEdits(t *testing.T) {
 		{why: "a part of a key selects", edit: drop("a", "p[port=53]"), before: entries{entry("a Apply", ports)}, after: entries{entry("a Apply", `{f:p: {'k:{"port":80,"protocol":"TCP"}': {}}}`)}},
 		{why: "a member of a set", edit: drop("a", "metadata.finalizers[=a.io/b]"), before: entries{entry("a Update", finalizer)}, after: entries{entry("a Update", `{f:metadata: {f:finalizers: {}}}`)}},
 		{why: "every item", edit: drop("a", "l[*].image"), before: entries{entry("a Apply", item)}, after: entries{entry("a Apply", bareItem)}},
-		{why: "an item's key stays with its fields", edit: drop("a", "l[name=app].name"), before: entries{entry("a Apply", item)}},
-		{why: "an atomic value is not divided", edit: drop("a", "x.inside"), before: entries{entry("a Apply", x)}},
+		{why: "an item's key stays with its fields", edit: drop("a", "l[name=app].name"), before: entries{entry("a Apply", item)}, idle: ownership.ReasonIndivisible},
+		{why: "an atomic value is not divided", edit: drop("a", "x.inside"), before: entries{entry("a Apply", x)}, idle: ownership.ReasonIndivisible},
+		{why: "nor is an atomic list", edit: drop("a", "x[key=a].value"), before: entries{entry("a Apply", x)}, idle: ownership.ReasonIndivisible},
+		{why: "nor by a move", edit: move("a", "b", "x[key=a]"), before: entries{entry("a Apply", x)}, idle: ownership.ReasonIndivisible},
+		{why: "what the receiver owns a part of is not atomic", edit: move("a", "b", "l[name=app]"), before: entries{entry("a Update", `{f:l: {}}`), entry("b Apply", item)}},
+		{why: "a move from Update to Apply", edit: move("a", "a", "x"), before: entries{entry("a Update", x)}, after: entries{entry("a Apply", x)}},
 		{
 			why: "the server would keep only the last of two entries", edit: drop("a", "z"),
 			before: entries{entry("a Apply", x), entry("a Apply", `{f:y: {}, f:z: {}}`)}, after: entries{entry("a Apply", xy)},
@@ -141,7 +148,11 @@ func TestEdits(t *testing.T) {
 			before: entries{entry("a Update", x), entry("b Apply", y), entry("c Update", y)}, after: entries{entry("c Update", y), entry("op Apply", xy)},
 		},
 		{why: "a finalizer from Update stays", edit: migrate("op", "a"), before: entries{entry("a Update", finalizer)}},
-		{why: "one that was applied moves", edit: migrate("op", "a"), before: entries{entry("a Apply", finalizer)}, after: entries{entry("op Apply", finalizer)}},
+		{
+			why: "owner references move", edit: migrate("op", "a"),
+			before: entries{entry("a Update", ownerRef)}, after: entries{entry("op Apply", ownerRef)},
+		},
+		{why: "a finalizer that was applied moves", edit: migrate("op", "a"), before: entries{entry("a Apply", finalizer)}, after: entries{entry("op Apply", finalizer)}},
 		{why: "another version does not move", edit: migrate("op", "a"), before: entries{entry("op Apply v2", y), entry("a Update", x)}, left: []string{"x"}},
 		{
 			why: "but its metadata does", edit: migrate("op", "a"), left: []string{"x"},
@@ -171,6 +182,8 @@ func TestEdits(t *testing.T) {
 				entry("meta Apply", `{f:metadata: {f:annotations: {f:note: {}}, f:labels: {f:a: {}}}}`),
 			},
 		},
+		{why: "an object made by Create has nothing to split", edit: split(op), before: entries{entry("op Update", labelAndX)}, idle: ownership.ReasonNotApplied},
+		{why: "nor has a manager that is not there", edit: split(op), before: entries{entry("other Apply", labelAndX)}, idle: ownership.ReasonNotApplied},
 		{why: "a label that the spec manager patched is not taken", edit: split(op), before: entries{entry("op Apply", x), entry("op Update", label)}},
 		{why: "nor are a pod template's labels, or finalizers", edit: split(op), before: entries{entry("op Apply", `{f:metadata: {f:finalizers: {}}, f:spec: {f:template: `+label+`}}`)}},
 		{
@@ -197,16 +210,36 @@ func TestEdits(t *testing.T) {
 				require.NoError(t, err)
 			}
 			require.Nil(t, edit.Patch)
-			require.Equal(t, test.left == nil, edit.Reason == ownership.ReasonUnchanged)
-			require.Equal(t, test.left != nil, edit.Reason == ownership.ReasonOtherAPIVersion)
+			if test.left != nil {
+				test.idle = ownership.ReasonOtherAPIVersion
+			}
+			require.Equal(t, cmp.Or(test.idle, ownership.ReasonUpToDate), edit.Reason)
 		})
+	}
+}
+
+func TestMessagesSayWhatHappened(t *testing.T) {
+	object := objectWith(entry("a Update", `{f:l: {.: {}, 'k:{"name":"app"}': {}}, f:x: {}, f:y: {}}`))
+	for _, test := range []struct {
+		why  string
+		edit operation
+		want string
+	}{
+		{"one path of two is stuck", drop("a", "x[key=a]", "y"), `Manager "a" gives up y. The list, item or struct around x[key=a] can only be given up whole.`},
+		{"a list that loses its last item was not atomic", drop("a", "l[name=app]"), `Manager "a" gives up l[name=app].`},
+		{"nothing to drop", drop("a", "z"), `Manager "a" does not own z.`},
+		{"nobody owns what should move", move("a", "b", "z"), `Manager "a" has nothing at z to hand to "b".`},
+	} {
+		edit, err := test.edit(object)
+		require.NoError(t, err, test.why)
+		require.Equal(t, test.want, edit.Message, test.why)
 	}
 }
 
 func TestRepairSeedsOnlyAListThatIsReallyEmpty(t *testing.T) {
 	edit, err := ownership.Repair(objectWith(), `o"p`, "apps/v1")
 	require.NoError(t, err)
-	require.Equal(t, ownership.ReasonSeeded, edit.Reason)
+	require.Equal(t, ownership.ReasonRepaired, edit.Reason)
 	require.Equal(t, types.JSONPatchType, edit.PatchType)
 	require.JSONEq(t, `[
 		{"op": "test", "path": "/metadata/managedFields", "value": null},

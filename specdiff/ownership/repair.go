@@ -40,7 +40,9 @@ func Repair(object metav1.Object, manager, apiVersion string) (Edit, error) {
 		// Should the list end up empty, its seed is made from this entry.
 		e.Manager, e.APIVersion = manager, apiVersion
 	}
-	return l.close(ReasonDropped, fmt.Sprintf("The made-up manager %q gives up its fields.", beforeFirstApply))
+	return l.close(
+		because(ReasonDropped, "The made-up manager %q gives up its fields.", beforeFirstApply),
+		because(ReasonUpToDate, "The managedFields need no repair."))
 }
 
 func seed(object metav1.Object, manager, apiVersion string) (Edit, error) {
@@ -48,7 +50,7 @@ func seed(object metav1.Object, manager, apiVersion string) (Edit, error) {
 	if err != nil {
 		return Edit{}, err
 	}
-	edit := Edit{PatchType: types.JSONPatchType, Reason: ReasonSeeded}
+	edit := Edit{PatchType: types.JSONPatchType, Reason: ReasonRepaired}
 	edit.Message = fmt.Sprintf("The object has no managedFields, and gets an entry for manager %q.", manager)
 	first, err := seedEntry(manager, apiVersion)
 	if err == nil {

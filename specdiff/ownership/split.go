@@ -1,7 +1,6 @@
 package ownership
 
 import (
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +28,7 @@ type Managers struct {
 // needs no labels.
 //
 // Call it on every pass, before the metadata apply. It gives a patch after the object is made, and after any
-// spec apply that held labels.
+// spec apply that held labels. If the spec manager has no Apply entry, the reason is [ReasonNotApplied].
 func Split(object metav1.Object, m Managers) (Edit, error) {
 	if m.Metadata == "" {
 		m.Metadata = m.Spec + "-metadata"
@@ -51,7 +50,11 @@ func Split(object metav1.Object, m Managers) (Edit, error) {
 	l.move(applied, m.Metadata, func(fields *smd.Set) *smd.Set {
 		return under(fields, labelsPath, annotationsPath).Difference(under(fields, kept...))
 	})
-	return l.close(ReasonMoved, fmt.Sprintf("Labels and annotations go to manager %q, and the rest to %q.", m.Metadata, m.Spec))
+	idle := because(ReasonUpToDate, "Manager %q has no applied labels or annotations to hand to %q.", m.Spec, m.Metadata)
+	if len(applied) == 0 {
+		idle = because(ReasonNotApplied, "Manager %q has no Apply entry to split. If Create or Update made the object, name that manager in From.", m.Spec)
+	}
+	return l.close(because(ReasonMoved, "Labels and annotations go to manager %q, and the rest to %q.", m.Metadata, m.Spec), idle)
 }
 
 func (m Managers) check() error {
