@@ -22,7 +22,7 @@ func settled(b *testing.B, n int) revision.History {
 	for i := range n {
 		template := podTemplate(b, databasePod)
 		template.Spec.Containers[0].Image = fmt.Sprint("postgres:", i)
-		created := *mustSync(b, historyOf(template)).Writes[0].Revision
+		created := *mustSync(b, historyOf(template)).Steps[0].Revision
 		created.Revision = int64(i + 1)
 		h.Template, h.Revisions, h.Current = template, append(h.Revisions, created), created.Name
 	}
@@ -33,7 +33,7 @@ func settled(b *testing.B, n int) revision.History {
 func BenchmarkSyncSettled(b *testing.B) {
 	run := func(name string, h revision.History) {
 		b.Run(name, func(b *testing.B) {
-			require.Empty(b, mustSync(b, h).Writes)
+			require.Empty(b, mustSync(b, h).Steps)
 			b.ReportAllocs()
 			for b.Loop() {
 				_, _ = revision.Sync(h)

@@ -45,7 +45,7 @@ type Coverage struct {
 	Message string
 }
 
-// The reasons of a [Coverage], beside [ReasonUnchanged] when Current already is as desired.
+// The reasons of a [Coverage], beside [ReasonUpToDate] when Current already is as desired.
 const (
 	ReasonCovered    Reason = "Covered"
 	ReasonNotCovered Reason = "NotCovered"
@@ -98,7 +98,7 @@ func cover(c Change) (Coverage, *field.Error) {
 	case len(left) > 0:
 		return Coverage{Left: left, Reason: ReasonNotCovered, Message: "No updater covers " + listSome(left) + "."}, nil
 	case len(differences(before, wanted, within)) == 0:
-		return Coverage{Covered: true, Reason: ReasonUnchanged, Message: "There is nothing to update."}, nil
+		return Coverage{Covered: true, Reason: ReasonUpToDate, Message: "There is nothing to update."}, nil
 	}
 	return Coverage{Covered: true, Reason: ReasonCovered, Message: "The updaters cover the whole change."}, nil
 }

@@ -120,7 +120,7 @@ func TestCoverComparesByMeaning(t *testing.T) {
 	}
 	coverage, err := revision.Cover(change)
 	require.NoError(t, err)
-	require.Equal(t, revision.ReasonUnchanged, coverage.Reason)
+	require.Equal(t, revision.ReasonUpToDate, coverage.Reason)
 
 	change.Desired = podTemplate(t, `{spec: {overhead: {cpu: 2}}}`)
 	change.Offers = []revision.Offer{{PatchType: types.MergePatchType, Patch: []byte(`{"spec":{"dnsPolicy":null,"overhead":{"cpu":"2000m"}}}`)}}
@@ -152,7 +152,7 @@ func TestCoverRefusesBadInput(t *testing.T) {
 		{"no current", func(c *revision.Change) { c.Current = nil }, "Current", "nil"},
 		{"a desired that JSON cannot hold", func(c *revision.Change) { c.Desired = func() {} }, "Desired", "func"},
 		{"two types", func(c *revision.Change) { c.Desired = corev1.Pod{} }, "Desired", "v1.Pod"},
-		{"a bad path in Only", func(c *revision.Change) { c.Only = []string{"a", "b["} }, "Only[1]", "brackets"},
+		{"a bad path in Only", func(c *revision.Change) { c.Only = []string{"image", "b["} }, "Only[1]", "brackets"},
 		{"a bad path in Ignore", func(c *revision.Change) { c.Ignore = []string{""} }, "Ignore[0]", "empty"},
 		{"not JSON", patches("{}", "image: secret"), "Offers[1]", "not JSON"},
 		{"cut short", patches(`{"image":"secret"`), "Offers[0]", "JSON"},

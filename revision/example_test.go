@@ -39,23 +39,23 @@ func ExampleSync() {
 		}
 		fmt.Println(result.Reason, result.Update)
 
-		for _, write := range result.Writes {
-			switch write.Action {
+		for _, step := range result.Steps {
+			switch step.Action {
 			case revision.Create:
-				// c.Create(ctx, write.Revision)
-				revisions.Items = append(revisions.Items, *write.Revision)
+				// c.Create(ctx, step.Revision)
+				revisions.Items = append(revisions.Items, *step.Revision)
 			case revision.Adopt, revision.Renumber:
-				// c.Patch(ctx, write.Revision, client.RawPatch(types.MergePatchType, write.Patch))
-				fmt.Println(" ", write.Action, string(write.Patch))
+				// c.Patch(ctx, step.Revision, client.RawPatch(types.MergePatchType, step.Patch))
+				fmt.Println(" ", step.Action, string(step.Patch))
 			case revision.Delete:
-				// c.Delete(ctx, write.Revision, client.Preconditions(write.Preconditions))
+				// c.Delete(ctx, step.Revision, client.Preconditions(step.Preconditions))
 			}
 		}
 		status.CurrentRevision = result.Current
 	}
 	// Output:
 	// NewTemplate db-5r68f5zpc2
-	// Unchanged db-5r68f5zpc2
+	// UpToDate db-5r68f5zpc2
 	// NewTemplate db-cxjfcv8pqm
 	// RolledBack db-5r68f5zpc2
 	//   Renumber {"metadata":{},"revision":3}
@@ -80,8 +80,8 @@ func ExampleSync_takeover() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(result.Reason, result.Update, result.Writes[0].Action)
-	// Output: Unchanged db-5678c47855 Adopt
+	fmt.Println(result.Reason, result.Update, result.Steps[0].Action)
+	// Output: UpToDate db-5678c47855 Adopt
 }
 
 // Each pod is compared from the revision that it was made from, however many have come since.
@@ -94,7 +94,7 @@ func ExamplePodTemplate() {
 	for _, image := range []string{"postgres:15", "postgres:16", "postgres:17"} {
 		history.Template = render(image)
 		result, _ = revision.Sync(history)
-		history.Revisions = append(history.Revisions, *result.Writes[0].Revision)
+		history.Revisions = append(history.Revisions, *result.Steps[0].Revision)
 		history.Pods = append(history.Pods, corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{appsv1.ControllerRevisionHashLabelKey: result.Update}},
 		})

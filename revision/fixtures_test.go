@@ -79,40 +79,40 @@ func ready(ids ...string) (members []revision.Member) {
 	return members
 }
 
-// describe writes a result's writes as "Action name #number".
-func describe(result revision.Result) (writes []string) {
-	for _, write := range result.Writes {
-		switch write.Action {
+// describe steps a result's steps as "Action name #number".
+func describe(result revision.Result) (steps []string) {
+	for _, step := range result.Steps {
+		switch step.Action {
 		case revision.Create:
-			writes = append(writes, fmt.Sprint("Create #", write.Revision.Revision))
+			steps = append(steps, fmt.Sprint("Create #", step.Revision.Revision))
 		case revision.Renumber:
 			var patch struct{ Revision int64 }
-			_ = json.Unmarshal(write.Patch, &patch)
-			writes = append(writes, fmt.Sprint("Renumber ", write.Revision.Name, " #", patch.Revision))
+			_ = json.Unmarshal(step.Patch, &patch)
+			steps = append(steps, fmt.Sprint("Renumber ", step.Revision.Name, " #", patch.Revision))
 		default:
-			writes = append(writes, fmt.Sprint(write.Action, " ", write.Revision.Name))
+			steps = append(steps, fmt.Sprint(step.Action, " ", step.Revision.Name))
 		}
 	}
-	return writes
+	return steps
 }
 
-// send returns the revisions as they are after the writes. A write that a server would refuse ends them.
-func send(t testing.TB, revisions []appsv1.ControllerRevision, writes []revision.Write) []appsv1.ControllerRevision {
+// send returns the revisions as they are after the steps. A write that a server would refuse ends them.
+func send(t testing.TB, revisions []appsv1.ControllerRevision, steps []revision.Step) []appsv1.ControllerRevision {
 	t.Helper()
 	revisions = slices.Clone(revisions)
-	for _, write := range writes {
-		i := slices.IndexFunc(revisions, func(r appsv1.ControllerRevision) bool { return r.Name == write.Revision.Name })
+	for _, step := range steps {
+		i := slices.IndexFunc(revisions, func(r appsv1.ControllerRevision) bool { return r.Name == step.Revision.Name })
 		switch {
-		case (i < 0) != (write.Action == revision.Create):
+		case (i < 0) != (step.Action == revision.Create):
 			return revisions
-		case write.Action == revision.Create:
-			revisions = append(revisions, *write.Revision)
-		case write.Action == revision.Delete:
+		case step.Action == revision.Create:
+			revisions = append(revisions, *step.Revision)
+		case step.Action == revision.Delete:
 			revisions = slices.Delete(revisions, i, i+1)
 		default:
 			metadata, err := json.Marshal(appsv1.ControllerRevision{ObjectMeta: revisions[i].ObjectMeta, Revision: revisions[i].Revision})
 			require.NoError(t, err)
-			metadata, err = jsonpatch.MergePatch(metadata, write.Patch)
+			metadata, err = jsonpatch.MergePatch(metadata, step.Patch)
 			require.NoError(t, err)
 			patched := appsv1.ControllerRevision{Data: revisions[i].Data}
 			require.NoError(t, json.Unmarshal(metadata, &patched))

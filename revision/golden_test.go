@@ -56,7 +56,7 @@ func TestGolden(t *testing.T) {
 		},
 	} {
 		t.Run(file, func(t *testing.T) {
-			created := mustSync(t, historyOf(template)).Writes[0].Revision
+			created := mustSync(t, historyOf(template)).Steps[0].Revision
 			if _, err := os.Stat("testdata/golden/" + file + ".json"); errors.Is(err, fs.ErrNotExist) {
 				text, _ := json.Marshal(created)
 				t.Fatalf("the golden file is missing, and would be:\n%s", text)
@@ -64,7 +64,7 @@ func TestGolden(t *testing.T) {
 			golden := readRevision(t, file)
 			require.Equal(t, golden.ObjectMeta, created.ObjectMeta)
 			require.Equal(t, string(golden.Data.Raw), string(created.Data.Raw))
-			require.Empty(t, mustSync(t, historyOf(template, golden)).Writes)
+			require.Empty(t, mustSync(t, historyOf(template, golden)).Steps)
 		})
 	}
 }
@@ -135,8 +135,8 @@ func checkRoundTrip[T any](t *testing.T, r appsv1.ControllerRevision) {
 	if err != nil {
 		return
 	}
-	created := *result.Writes[0].Revision
-	require.Empty(t, mustSync(t, historyOf(&template, created)).Writes)
+	created := *result.Steps[0].Revision
+	require.Empty(t, mustSync(t, historyOf(&template, created)).Steps)
 	var content any
 	require.NoError(t, kjson.Unmarshal(created.Data.Raw, &content))
 	again, err := json.Marshal(content)

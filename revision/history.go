@@ -37,8 +37,8 @@ type History struct {
 	// Pods are the owner's pods. Each uses the revision that its label names, and the one that it is being
 	// resized to. A pod without that label is an error.
 	Pods []corev1.Pod
-	// PodLabel is the label that names a pod's revision. The default is "controller-revision-hash".
-	PodLabel string
+	// RevisionLabel is the label that names a pod's revision. The default is "controller-revision-hash".
+	RevisionLabel string
 	// Members are whatever else uses a revision, such as machines.
 	Members []Member
 	// Replicas is how many members must be ready at the update revision before it becomes the current one.
@@ -72,8 +72,8 @@ type Result struct {
 	Reason  Reason
 	Message string
 
-	// Writes are to be sent in order, before any member is made from Update. A settled history has none.
-	Writes []Write
+	// Steps are to be sent in order, before any member is made from Update. A settled history has none.
+	Steps []Step
 
 	// Revisions holds the update revision, the current one and those in use, by ID. Pass one to [PodTemplate]
 	// or [Decode].
@@ -96,8 +96,8 @@ func (r Result) Resolve(id string) string {
 	return id
 }
 
-// Write is one request to the API server.
-type Write struct {
+// Step is one request to the API server.
+type Step struct {
 	Action Action
 	// Revision is the object to create, patch or delete.
 	Revision *appsv1.ControllerRevision
@@ -105,10 +105,13 @@ type Write struct {
 	Patch []byte
 	// Preconditions go with Delete, so that a revision that a rollback has just revived survives.
 	Preconditions metav1.Preconditions
+
+	Reason  Reason
+	Message string
 }
 
-// Action says what a [Write] does. The zero value is none of the actions.
-type Action uint8
+// Action says what a [Step] does. The zero value is none of the actions.
+type Action int8
 
 // The actions, in the order in which they come.
 const (
@@ -126,15 +129,24 @@ func (a Action) String() string {
 	return [...]string{Adopt: "Adopt", Create: "Create", Renumber: "Renumber", Delete: "Delete"}[a]
 }
 
+// MarshalText gives the action's name, so that it reads well as JSON.
+func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
 // Reason is why a decision was made, fit for an Event or a Condition.
 type Reason string
 
 // The reasons of a [Result].
 const (
-	ReasonUnchanged     Reason = "Unchanged"     // the newest revision holds the template
+	ReasonUpToDate      Reason = "UpToDate"      // the newest revision holds the template
 	ReasonNewTemplate   Reason = "NewTemplate"   // no revision holds it yet
 	ReasonRolledBack    Reason = "RolledBack"    // an older revision holds it
 	ReasonOwnerDeleting Reason = "OwnerDeleting" // nothing is written, so as not to race the garbage collector
+)
+
+// The reasons of a [Step], beside [ReasonNewTemplate] for Create and [ReasonRolledBack] for Renumber.
+const (
+	ReasonOrphaned    Reason = "Orphaned"    // Adopt: the revision has no controller
+	ReasonBeyondLimit Reason = "BeyondLimit" // Delete: it is unused, and the limit leaves no room for it
 )
 
 const defaultLimit = 10
@@ -151,8 +163,8 @@ func (h *History) complete() *field.Error {
 	if h.Namespace == "" {
 		h.Namespace = h.Owner.GetNamespace()
 	}
-	if h.PodLabel == "" {
-		h.PodLabel = appsv1.ControllerRevisionHashLabelKey
+	if h.RevisionLabel == "" {
+		h.RevisionLabel = appsv1.ControllerRevisionHashLabelKey
 	}
 	switch {
 	case h.Owner.GetName() == "" || h.Owner.GetUID() == "":
@@ -166,8 +178,8 @@ func (h *History) complete() *field.Error {
 	case h.Replicas != nil && *h.Replicas < 0:
 		return field.Invalid(field.NewPath("Replicas"), *h.Replicas, "must not be negative")
 	}
-	if h.PodLabel != appsv1.ControllerRevisionHashLabelKey {
-		if err := first(metavalidation.ValidateLabelName(h.PodLabel, field.NewPath("PodLabel"))); err != nil {
+	if h.RevisionLabel != appsv1.ControllerRevisionHashLabelKey {
+		if err := first(metavalidation.ValidateLabelName(h.RevisionLabel, field.NewPath("RevisionLabel"))); err != nil {
 			return err
 		}
 	}
@@ -177,8 +189,8 @@ func (h *History) complete() *field.Error {
 // checkMembers refuses a member that names no revision, whose own would look unused and be deleted.
 func (h *History) checkMembers() *field.Error {
 	for i := range h.Pods {
-		if pod := &h.Pods[i]; pod.Labels[h.PodLabel] == "" {
-			path := field.NewPath("Pods").Index(i).Child("metadata", "labels").Key(h.PodLabel)
+		if pod := &h.Pods[i]; pod.Labels[h.RevisionLabel] == "" {
+			path := field.NewPath("Pods").Index(i).Child("metadata", "labels").Key(h.RevisionLabel)
 			return field.Required(path, "it names the revision of pod "+pod.Name)
 		}
 	}

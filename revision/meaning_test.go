@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
+
+	"github.com/reconcilekit/reconcilekit/revision"
 )
 
 type machine struct {
@@ -91,7 +93,7 @@ func TestWhatIsTheSame(t *testing.T) {
 			require.Equal(t, test.same, result.Update == "old")
 
 			first := mustSync(t, historyOf(test.template))
-			require.Empty(t, mustSync(t, historyOf(test.template, *first.Writes[0].Revision)).Writes, "it finds its own revision")
+			require.Empty(t, mustSync(t, historyOf(test.template, *first.Steps[0].Revision)).Steps, "it finds its own revision")
 		})
 	}
 }
@@ -117,8 +119,8 @@ func TestOmitzeroKeepsEmptyApartFromUnset(t *testing.T) {
 		t.Run(test.why, func(t *testing.T) {
 			for _, pair := range [][2]pool{{{test.empty}, {}}, {{}, {test.empty}}} {
 				first := mustSync(t, historyOf(pair[0]))
-				made := *first.Writes[0].Revision
-				require.Empty(t, mustSync(t, historyOf(pair[0], made)).Writes, "it finds its own revision")
+				made := *first.Steps[0].Revision
+				require.Empty(t, mustSync(t, historyOf(pair[0], made)).Steps, "it finds its own revision")
 				require.Equal(t, test.left == nil, mustSync(t, historyOf(pair[1], made)).Update == first.Update)
 				require.Equal(t, test.left == nil, mustSync(t, historyOf(pair[1])).Update == first.Update, "the name")
 
@@ -193,7 +195,7 @@ func TestDefaultsHideNoChange(t *testing.T) {
 	}
 	bare, full := load("bare.yaml"), load("stored.yaml")
 	same := func(stored, template *corev1.PodSpec) bool {
-		return len(mustSync(t, historyOf(template, *mustSync(t, historyOf(stored)).Writes[0].Revision)).Writes) == 0
+		return len(mustSync(t, historyOf(template, *mustSync(t, historyOf(stored)).Steps[0].Revision)).Steps) == 0
 	}
 	require.True(t, same(&full, &bare))
 
@@ -205,7 +207,7 @@ func TestDefaultsHideNoChange(t *testing.T) {
 	full.Containers, full.InitContainers, full.Volumes = nil, nil, nil
 	changes, hidden := 0, []string(nil)
 	for i, part := range append(parts, full) {
-		history := historyOf(&part, *mustSync(t, historyOf(&part)).Writes[0].Revision)
+		history := historyOf(&part, *mustSync(t, historyOf(&part)).Steps[0].Revision)
 		root := reflect.ValueOf(&part).Elem()
 		switch {
 		case i == 0:
@@ -214,7 +216,7 @@ func TestDefaultsHideNoChange(t *testing.T) {
 			root = root.FieldByName("Volumes")
 		}
 		changeEach(root, "", func(path string) {
-			if changes++; len(mustSync(t, history).Writes) == 0 {
+			if changes++; len(mustSync(t, history).Steps) == 0 {
 				hidden = append(hidden, path)
 			}
 		})

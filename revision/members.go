@@ -21,7 +21,7 @@ func usageOf(h *History) usage {
 	u.members = append(make([]Member, 0, len(h.Members)+len(h.Pods)), h.Members...)
 	for i := range h.Pods {
 		pod := &h.Pods[i]
-		member := Member{Revision: pod.Labels[h.PodLabel], Ready: isReady(pod)}
+		member := Member{Revision: pod.Labels[h.RevisionLabel], Ready: isReady(pod)}
 		switch inFlight, err := marker.Read(pod.Annotations); {
 		case err != nil:
 			u.unknown = true

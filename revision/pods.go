@@ -16,7 +16,7 @@ type podStamp struct {
 }
 
 func stampOf(h *History) podStamp {
-	return podStamp{h.Namespace, h.PodLabel, maps.Clone(h.Labels), *metav1.NewControllerRef(h.Owner, h.OwnerKind)}
+	return podStamp{h.Namespace, h.RevisionLabel, maps.Clone(h.Labels), *metav1.NewControllerRef(h.Owner, h.OwnerKind)}
 }
 
 // PodTemplates returns the [PodTemplate] of each of r.Revisions by ID, ready to be compared with one another. One

@@ -17,7 +17,7 @@ func midRollout(t *testing.T) revision.History {
 		stored("broken", 1, damaged),
 		stored("old", 2, holding(`{"metadata":{"name":"x","labels":{"app":"other","rev":"x","tier":"data"},"annotations":{"a":"b"},"finalizers":["a.io/b"]},
 			"spec":{"containers":[{"name":"db","image":"db:1"}]}}`)))
-	h.PodLabel, h.Members = "rev", []revision.Member{{Revision: "old"}, {Revision: "broken"}, {Revision: "lost"}}
+	h.RevisionLabel, h.Members = "rev", []revision.Member{{Revision: "old"}, {Revision: "broken"}, {Revision: "lost"}}
 	return h
 }
 

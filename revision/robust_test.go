@@ -71,13 +71,16 @@ func randomHistory(t *testing.T, seed int64) (h revision.History) {
 		return h
 	}
 	valid := historyOf(nil)
-	h.Owner, h.OwnerKind, h.Labels, h.Namespace, h.PodLabel, h.Limit = valid.Owner, valid.OwnerKind, valid.Labels, "", "", ptr.To[int32](0)
+	h.Owner, h.OwnerKind, h.Labels, h.Namespace, h.RevisionLabel, h.Limit = valid.Owner, valid.OwnerKind, valid.Labels, "", "", ptr.To[int32](0)
 	template := &corev1.PodTemplateSpec{}
 	filler(seed).Fill(template)
 	h.Template, h.Replicas, h.Members = template, nil, ready("used")
+	for i := range h.Pods {
+		metav1.SetMetaDataLabel(&h.Pods[i].ObjectMeta, appsv1.ControllerRevisionHashLabelKey, "used")
+	}
 	h.Revisions = append(h.Revisions, stored("used", 5, orphan, holding(`{}`)), stored("unused", 6))
 	if seed%2 == 0 {
-		h.Revisions = append(h.Revisions, *mustSync(t, historyOf(template.DeepCopy())).Writes[0].Revision)
+		h.Revisions = append(h.Revisions, *mustSync(t, historyOf(template.DeepCopy())).Steps[0].Revision)
 	}
 	return h
 }
@@ -93,7 +96,7 @@ func TestArgumentsAreOnlyRead(t *testing.T) {
 		for range 2 {
 			group.Go(func() {
 				result, err := revision.Sync(h)
-				if seed%4 != 0 && (err != nil || len(result.Writes) != 3) {
+				if seed%4 != 0 && (err != nil || len(result.Steps) != 3) {
 					t.Errorf("seed %d: writes %v, error %v", seed, describe(result), err)
 				}
 				result.Resolve(h.Current)

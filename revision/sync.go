@@ -132,21 +132,21 @@ func (p *pass) decide() (Result, *field.Error) {
 		r.Reason, r.Message = ReasonOwnerDeleting, "The owner is being deleted, so its revisions are left alone."
 		return r, nil
 	}
-	r.Writes = p.adoptions()
+	r.Steps = p.adoptions()
 	switch next, err := p.nextNumber(); {
 	case !created && p.isNewest(p.update):
-		r.Reason, r.Message = ReasonUnchanged, fmt.Sprintf("Revision %s holds the template.", p.update.Name)
+		r.Reason, r.Message = ReasonUpToDate, fmt.Sprintf("Revision %s holds the template.", p.update.Name)
 	case err != nil:
 		return Result{}, err
 	case created:
 		r.Reason, r.Message = ReasonNewTemplate, fmt.Sprintf("The template is new, and becomes revision %s.", p.update.Name)
 		r.Revisions[r.Update].Revision = next
-		r.Writes = append(r.Writes, Write{Action: Create, Revision: r.Revisions[r.Update].DeepCopy()})
+		r.Steps = append(r.Steps, Step{Action: Create, Revision: r.Revisions[r.Update].DeepCopy(), Reason: r.Reason, Message: r.Message})
 	default:
 		r.Reason, r.Message = ReasonRolledBack, fmt.Sprintf("The template is back at revision %s.", p.update.Name)
-		r.Writes = append(r.Writes, renumbering(p.update, next))
+		r.Steps = append(r.Steps, renumbering(p.update, next))
 	}
-	r.Writes = append(r.Writes, p.deletions()...)
+	r.Steps = append(r.Steps, p.deletions()...)
 	return r, nil
 }
 

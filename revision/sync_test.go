@@ -98,7 +98,7 @@ func TestSyncWrites(t *testing.T) {
 		{"a pod's label is a use", revision.History{Template: "c", Revisions: abc, Limit: none, Current: "c", Pods: []corev1.Pod{pod("a")}}, "c", []string{"Delete b"}},
 		{
 			"also under a label of the caller's",
-			revision.History{Template: "c", Revisions: abc, Limit: none, PodLabel: "a.io/rev", Pods: []corev1.Pod{pod("a", func(p *corev1.Pod) { p.Labels["a.io/rev"] = "b" })}},
+			revision.History{Template: "c", Revisions: abc, Limit: none, RevisionLabel: "a.io/rev", Pods: []corev1.Pod{pod("a", func(p *corev1.Pod) { p.Labels["a.io/rev"] = "b" })}},
 			"c", []string{"Delete a"},
 		},
 		{"so are both ends of a resize", revision.History{Template: "c", Revisions: abc, Limit: none, Current: "c", Pods: []corev1.Pod{pod("c", resizing(t, "a", "b"))}}, "c", nil},
@@ -129,9 +129,9 @@ func TestSyncWrites(t *testing.T) {
 			h := completed(test.history)
 			result := mustSync(t, h)
 			require.Equal(t, test.writes, describe(result))
-			reason := revision.ReasonUnchanged
+			reason := revision.ReasonUpToDate
 			if test.update == "" {
-				test.update, reason = result.Writes[0].Revision.Name, revision.ReasonNewTemplate
+				test.update, reason = result.Steps[0].Revision.Name, revision.ReasonNewTemplate
 			} else if strings.Contains(fmt.Sprint(test.writes), "Renumber") {
 				reason = revision.ReasonRolledBack
 			}
@@ -221,7 +221,7 @@ func TestPatchesAreGuarded(t *testing.T) {
 	}
 	h := historyOf("a", stored("a", 1, sharing), stored("b", 2))
 	h.Limit = ptr.To[int32](0)
-	writes := mustSync(t, h).Writes
+	writes := mustSync(t, h).Steps
 	require.JSONEq(t, `{"metadata":{"uid":"uid-a","resourceVersion":"7","ownerReferences":[
 		{"apiVersion":"v1","kind":"Secret","name":"s","uid":"s"},
 		{"apiVersion":"example.com/v1","kind":"Database","name":"db","uid":"owner","controller":true,"blockOwnerDeletion":true}]}}`,
@@ -230,14 +230,14 @@ func TestPatchesAreGuarded(t *testing.T) {
 	require.Equal(t, metav1.Preconditions{UID: &h.Revisions[1].UID, ResourceVersion: ptr.To("7")}, writes[2].Preconditions)
 
 	h.Revisions[0] = stored("a", 1)
-	require.JSONEq(t, `{"metadata":{"uid":"uid-a","resourceVersion":"7"},"revision":3}`, string(mustSync(t, h).Writes[0].Patch))
+	require.JSONEq(t, `{"metadata":{"uid":"uid-a","resourceVersion":"7"},"revision":3}`, string(mustSync(t, h).Steps[0].Patch))
 }
 
 func TestAnOwnerThatIsBeingDeletedWritesNothing(t *testing.T) {
 	h := historyOf("b", stored("a", 1, orphan))
 	h.Owner.SetDeletionTimestamp(&metav1.Time{})
 	result := mustSync(t, h)
-	require.Empty(t, result.Writes)
+	require.Empty(t, result.Steps)
 	require.Equal(t, revision.ReasonOwnerDeleting, result.Reason)
 }
 
@@ -253,8 +253,8 @@ func TestNameCollisions(t *testing.T) {
 			require.NotEqual(t, name, result.Update)
 			require.Equal(t, result.Update, mustSync(t, historyOf("a", holder)).Update, "a stale cache arrives at the same name")
 
-			after := mustSync(t, historyOf("a", *result.Writes[0].Revision))
-			require.Empty(t, after.Writes, "the name is kept when the other has gone")
+			after := mustSync(t, historyOf("a", *result.Steps[0].Revision))
+			require.Empty(t, after.Steps, "the name is kept when the other has gone")
 			require.Equal(t, result.Update, after.Update)
 		})
 	}
@@ -272,13 +272,13 @@ func TestNamesFitALabel(t *testing.T) {
 		h.Owner.SetName(owner)
 		result := mustSync(t, h)
 		require.Empty(t, validation.IsDNS1123Label(result.Update), owner)
-		require.Equal(t, result.Update, result.Writes[0].Revision.Name)
+		require.Equal(t, result.Update, result.Steps[0].Revision.Name)
 		require.False(t, seen[result.Update], owner)
 		seen[result.Update] = true
 	}
 
 	result := mustSync(t, historyOf(long, stored(long, 1)))
-	require.Empty(t, result.Writes, "a stored revision keeps a name that no label holds")
+	require.Empty(t, result.Steps, "a stored revision keeps a name that no label holds")
 	require.Empty(t, validation.IsDNS1123Label(result.Update))
 }
 
@@ -286,7 +286,7 @@ func TestOwners(t *testing.T) {
 	h := historyOf("a")
 	h.OwnerKind, h.Namespace = schema.GroupVersionKind{}, "system"
 	h.Owner = &corev1.Node{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: metav1.ObjectMeta{Name: "db", UID: "u"}}
-	created := mustSync(t, h).Writes[0].Revision
+	created := mustSync(t, h).Steps[0].Revision
 	require.Equal(t, "system", created.Namespace)
 	require.Equal(t, "Node", created.OwnerReferences[0].Kind)
 	require.NotEqual(t, mustSync(t, historyOf("a")).Update, created.Name, "two kinds of owner with one name do not collide")
@@ -311,9 +311,9 @@ func TestSyncRefusesBadInput(t *testing.T) {
 		{"no namespace", func(h *revision.History) { h.Owner.SetNamespace("") }, "Namespace", "has none"},
 		{"another namespace", func(h *revision.History) { h.Namespace = "test" }, "Namespace", "another namespace"},
 		{"negative replicas", func(h *revision.History) { h.Replicas = ptr.To[int32](-1) }, "Replicas", "negative"},
-		{"a bad pod label", func(h *revision.History) { h.PodLabel = "a b" }, "PodLabel", "alphanumeric"},
+		{"a bad pod label", func(h *revision.History) { h.RevisionLabel = "a b" }, "RevisionLabel", "alphanumeric"},
 		{"a pod without a revision", func(h *revision.History) { h.Pods = []corev1.Pod{pod("old"), pod("")} }, "Pods[1].metadata.labels[controller-revision-hash]", "Required"},
-		{"pods that use another label", func(h *revision.History) { h.PodLabel, h.Pods = "rev", []corev1.Pod{pod("old")} }, "Pods[0].metadata.labels[rev]", "Required"},
+		{"pods that use another label", func(h *revision.History) { h.RevisionLabel, h.Pods = "rev", []corev1.Pod{pod("old")} }, "Pods[0].metadata.labels[rev]", "Required"},
 		{"a member without a revision", func(h *revision.History) { h.Members = ready("old", "") }, "Members[1].Revision", "Required"},
 		{"bad labels", func(h *revision.History) { h.Labels = map[string]string{"a b": "", "c d": "", "e f": ""} }, "Labels", "a b"},
 		{"no number left", func(h *revision.History) { h.Revisions[0].Revision = math.MaxInt64 }, "Revisions[old].revision", "no higher"},
@@ -391,17 +391,17 @@ func TestALaggingCacheMakesNoDuplicates(t *testing.T) {
 			h.Revisions = slices.Clone(h.Revisions)
 			random.Shuffle(len(h.Revisions), func(i, j int) { h.Revisions[i], h.Revisions[j] = h.Revisions[j], h.Revisions[i] })
 			require.Equal(t, result, mustSync(t, h), "the order of the list does not count")
-			for _, write := range result.Writes {
+			for _, write := range result.Steps {
 				inUse := slices.ContainsFunc(h.Members, func(m revision.Member) bool { return m.Revision == write.Revision.Name })
 				require.False(t, write.Action == revision.Delete && inUse)
 			}
 			if pass == 30 {
-				require.Empty(t, result.Writes)
+				require.Empty(t, result.Steps)
 			}
 			if pass < 27 {
-				result.Writes = result.Writes[:random.IntN(len(result.Writes)+1)]
+				result.Steps = result.Steps[:random.IntN(len(result.Steps)+1)]
 			}
-			server = send(t, server, result.Writes)
+			server = send(t, server, result.Steps)
 			states = append(states, server)
 			h.Current, h.Members = result.Current, append(h.Members[max(0, len(h.Members)-1):], ready(result.Update)...)
 			if pass >= 26 {
@@ -421,4 +421,22 @@ func TestActionNames(t *testing.T) {
 	for i, want := range []string{"Action(0)", "Adopt", "Create", "Renumber", "Delete", "Action(5)"} {
 		require.Equal(t, want, revision.Action(i).String())
 	}
+}
+
+func TestStepsSayWhy(t *testing.T) {
+	var got []string
+	for _, template := range []string{"b", "new"} {
+		h := historyOf(template, stored("a", 1), stored("b", 2), stored("c", 3, orphan))
+		h.Limit = ptr.To[int32](1)
+		for _, step := range mustSync(t, h).Steps {
+			require.Contains(t, step.Message, " "+step.Revision.Name)
+			action, err := step.Action.MarshalText()
+			require.NoError(t, err)
+			got = append(got, fmt.Sprintf("%s %s", action, step.Reason))
+		}
+	}
+	require.Equal(t, []string{
+		"Adopt Orphaned", "Renumber RolledBack", "Delete BeyondLimit",
+		"Adopt Orphaned", "Create NewTemplate", "Delete BeyondLimit", "Delete BeyondLimit",
+	}, got)
 }

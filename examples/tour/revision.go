@@ -50,13 +50,13 @@ func tourRevision() error {
 			return err
 		}
 		fmt.Printf("%s:\n  %s: %s\n", pass.story, result.Reason, result.Message)
-		for _, write := range result.Writes {
-			fmt.Printf("  write: %s %s\n", write.Action, write.Revision.Name)
-			switch write.Action {
+		for _, step := range result.Steps {
+			fmt.Printf("  write: %s %s\n", step.Action, step.Revision.Name)
+			switch step.Action {
 			case revision.Adopt:
 				history.Revisions[0].OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(history.Owner, history.OwnerKind)}
 			case revision.Create:
-				history.Revisions = append(history.Revisions, *write.Revision)
+				history.Revisions = append(history.Revisions, *step.Revision)
 			}
 		}
 	}

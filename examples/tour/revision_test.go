@@ -8,10 +8,10 @@ func Example_revision() {
 	}
 	// Output:
 	// An operator takes over from a StatefulSet, with a bare template:
-	//   Unchanged: Revision db-5678c47855 holds the template.
+	//   UpToDate: Revision db-5678c47855 holds the template.
 	//   write: Adopt db-5678c47855
 	// Someone writes the CPU limit as 1000m:
-	//   Unchanged: Revision db-5678c47855 holds the template.
+	//   UpToDate: Revision db-5678c47855 holds the template.
 	// Then asks for a new image and more CPU:
 	//   NewTemplate: The template is new, and becomes revision db-vz6dnxx94z.
 	//   write: Create db-vz6dnxx94z

@@ -34,7 +34,7 @@ func TestServerAcceptsPatchesOfStoredData(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			o := newOperator(t, strings.Repeat("long.", 50)+"db")
-			created := o.sync(t, template).Writes[0].Revision
+			created := o.sync(t, template).Steps[0].Revision
 			for i, patch := range []struct {
 				kind types.PatchType
 				text string
@@ -52,7 +52,7 @@ func TestServerAcceptsPatchesOfStoredData(t *testing.T) {
 				require.NoError(t, o.Client.Patch(t.Context(), created, raw, options...), patch.kind)
 			}
 			require.NoError(t, o.Client.Update(t.Context(), created))
-			require.Empty(t, o.sync(t, template).Writes)
+			require.Empty(t, o.sync(t, template).Steps)
 		})
 	}
 }
@@ -70,16 +70,16 @@ func TestLifeOfAHistory(t *testing.T) {
 	back := o.sync(t, "a")
 	require.Equal(t, []revision.Action{revision.Renumber}, actions(back))
 	require.Equal(t, a.Update, back.Update)
-	require.True(t, apierrors.IsConflict(o.send(t, stale.Writes[1])))
+	require.True(t, apierrors.IsConflict(o.send(t, stale.Steps[1])))
 
 	t.Log("a pass that has not seen a creation repeats it under the same name")
 	stale = o.decide(t, "c")
 	require.Equal(t, []revision.Action{revision.Create, revision.Delete}, actions(o.sync(t, "c")))
-	require.True(t, apierrors.IsAlreadyExists(o.send(t, stale.Writes[0])))
+	require.True(t, apierrors.IsAlreadyExists(o.send(t, stale.Steps[0])))
 	require.Len(t, o.revisions(t), 2)
 
 	t.Log("a name that something else holds is passed over")
-	squatter := o.decide(t, "d").Writes[0].Revision
+	squatter := o.decide(t, "d").Steps[0].Revision
 	squatter.Labels, squatter.OwnerReferences, squatter.Data.Raw = nil, nil, []byte(`{"other":true}`)
 	require.NoError(t, o.Client.Create(t.Context(), squatter))
 	require.NotEqual(t, squatter.Name, o.sync(t, "d").Update)

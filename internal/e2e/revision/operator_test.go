@@ -59,16 +59,16 @@ func (o *operator) decide(t *testing.T, template any) revision.Result {
 func (o *operator) sync(t *testing.T, template any) revision.Result {
 	t.Helper()
 	result := o.decide(t, template)
-	for _, write := range result.Writes {
+	for _, write := range result.Steps {
 		require.NoError(t, o.send(t, write), write.Action)
 	}
 	again := o.decide(t, template)
-	require.Empty(t, again.Writes)
+	require.Empty(t, again.Steps)
 	require.Equal(t, result.Update, again.Update)
 	return result
 }
 
-func (o *operator) send(t *testing.T, write revision.Write) error {
+func (o *operator) send(t *testing.T, write revision.Step) error {
 	switch write.Action {
 	case revision.Create:
 		return o.Client.Create(t.Context(), write.Revision)
@@ -79,7 +79,7 @@ func (o *operator) send(t *testing.T, write revision.Write) error {
 }
 
 func actions(result revision.Result) (all []revision.Action) {
-	for _, write := range result.Writes {
+	for _, write := range result.Steps {
 		all = append(all, write.Action)
 	}
 	return all

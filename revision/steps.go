@@ -2,6 +2,7 @@ package revision
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 
@@ -85,12 +86,12 @@ func guardedPatch(e *entry) (p patch) {
 	return p
 }
 
-func (p patch) write(action Action, e *entry) Write {
+func (p patch) step(action Action, e *entry, reason Reason, message string) Step {
 	text, _ := json.Marshal(p) // strings and numbers cannot fail
-	return Write{Action: action, Revision: e.DeepCopy(), Patch: text}
+	return Step{Action: action, Revision: e.DeepCopy(), Patch: text, Reason: reason, Message: message}
 }
 
-func (p *pass) adoptions() (writes []Write) {
+func (p *pass) adoptions() (steps []Step) {
 	for _, e := range slices.Backward(p.entries) {
 		if e.standing != orphaned || e.DeletionTimestamp != nil {
 			continue
@@ -101,28 +102,30 @@ func (p *pass) adoptions() (writes []Write) {
 		owners = append(owners, *metav1.NewControllerRef(p.Owner, p.OwnerKind))
 		adoption := guardedPatch(e)
 		adoption.Metadata.OwnerReferences = owners
-		writes = append(writes, adoption.write(Adopt, e))
+		message := fmt.Sprintf("Revision %s has no controller, and is adopted.", e.Name)
+		steps = append(steps, adoption.step(Adopt, e, ReasonOrphaned, message))
 	}
-	return writes
+	return steps
 }
 
-func renumbering(e *entry, number int64) Write {
+func renumbering(e *entry, number int64) Step {
 	renumber := guardedPatch(e)
 	renumber.Revision = number
 	if e.standing == orphaned {
 		// The adoption before it has checked the resourceVersion, and moved it.
 		renumber.Metadata.ResourceVersion = ""
 	}
-	return renumber.write(Renumber, e)
+	return renumber.step(Renumber, e, ReasonRolledBack, fmt.Sprintf("Revision %s becomes the newest, as number %d.", e.Name, number))
 }
 
 // deletions spares the current revision of the last pass, since the status still names it. An orphan waits for the
 // pass after its adoption.
-func (p *pass) deletions() (writes []Write) {
-	keep := ptr.Deref(p.Limit, defaultLimit)
-	if keep < 0 || p.usage.unknown {
+func (p *pass) deletions() (steps []Step) {
+	limit := ptr.Deref(p.Limit, defaultLimit)
+	if limit < 0 || p.usage.unknown {
 		return nil
 	}
+	keep := limit
 	for _, e := range p.entries {
 		needed := e == p.update || e.used || e.id == p.Current || e.Name == p.Current
 		switch {
@@ -130,13 +133,16 @@ func (p *pass) deletions() (writes []Write) {
 		case keep > 0:
 			keep--
 		case e.standing == owned:
-			writes = append(writes, Write{Action: Delete, Revision: e.DeepCopy(), Preconditions: metav1.Preconditions{
-				UID: unlessEmpty(e.UID), ResourceVersion: unlessEmpty(e.ResourceVersion),
-			}})
+			steps = append(steps, Step{
+				Action: Delete, Revision: e.DeepCopy(),
+				Preconditions: metav1.Preconditions{UID: unlessEmpty(e.UID), ResourceVersion: unlessEmpty(e.ResourceVersion)},
+				Reason:        ReasonBeyondLimit,
+				Message:       fmt.Sprintf("Revision %s is unused, and beyond the limit of %d.", e.Name, limit),
+			})
 		}
 	}
-	slices.Reverse(writes)
-	return writes
+	slices.Reverse(steps)
+	return steps
 }
 
 func unlessEmpty[T ~string](s T) *T {
