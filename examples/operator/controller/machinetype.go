@@ -74,7 +74,7 @@ func (r *MachineTypes) predict(t *v1alpha1.MachineType, nodes []corev1.Node) (dr
 	if err != nil {
 		return drifted, err
 	}
-	t.Status.Allocatable, t.Status.MemorySource = prediction.Allocatable, prediction.Memory.String()
+	t.Status.Allocatable, t.Status.MemorySource = prediction.Allocatable, prediction.MemorySource.String()
 
 	for i := range nodes {
 		drift, err := r.calculator.CheckDrift(&nodes[i], prediction, t.Spec.Kubelet)

@@ -93,7 +93,8 @@ func (p *pass) assess(history revision.Result) ([]rollout.Member, map[string]ass
 		}
 		member.Revision = history.Resolve(member.Revision)
 		request := resize.Request{
-			Pod: pod, From: templates[member.Revision], To: templates[history.Update], Revision: history.Update, Policy: policy, Now: p.now,
+			Pod: pod, From: templates[member.Revision], FromLost: templates[member.Revision] == nil,
+			To: templates[history.Update], Revision: history.Update, Policy: policy, Now: p.now,
 		}
 		finding, err := resize.Next(request)
 		switch {
@@ -104,7 +105,7 @@ func (p *pass) assess(history revision.Result) ([]rollout.Member, map[string]ass
 			member.Method = rollout.Blocked
 			p.problem(pod, string(finding.Reason), finding.Message)
 		case finding.Action == resize.NeedsRecreate:
-			member.Method = rollout.Replace
+			member.Method = rollout.Recreate
 		default:
 			member.Method = rollout.InPlace
 		}

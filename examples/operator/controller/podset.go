@@ -98,7 +98,7 @@ func (p *pass) syncHistory(ctx context.Context) (revision.Result, error) {
 		Owner: p.set, OwnerKind: podSetKind, Labels: labelsOf(p.set), Template: &p.set.Spec.Template,
 		Revisions: list.Items, Pods: p.pods, Replicas: p.set.Spec.Replicas, Current: p.set.Status.CurrentRevision,
 	})
-	for _, write := range history.Writes {
+	for _, write := range history.Steps {
 		switch write.Action {
 		case revision.Create:
 			err = p.Create(ctx, write.Revision)

@@ -48,7 +48,7 @@ func (p *pass) checkVolumes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, step := range plan {
+		for _, step := range plan.Steps {
 			if step.Action == ephemeral.Create { // a dry run tells what keeps the claim missing, such as a quota
 				step = step.AfterCreate(p.Create(ctx, step.Claim, client.DryRunAll))
 			}
