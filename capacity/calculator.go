@@ -1,11 +1,12 @@
 package capacity
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // A Calculator predicts what machines will hold, from an estimate at first and from measurements once it
@@ -68,15 +69,7 @@ const (
 
 // String returns the name of the constant.
 func (s Source) String() string {
-	switch s {
-	case Unknown:
-		return "Unknown"
-	case Estimated:
-		return "Estimated"
-	case Measured:
-		return "Measured"
-	}
-	return fmt.Sprintf("Source(%d)", int(s))
+	return enum.Name("Source", s, "Unknown", "Estimated", "Measured")
 }
 
 // MarshalText gives the name of the constant, so that it reads well as JSON.

@@ -1,10 +1,11 @@
 package ephemeral
 
 import (
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // Action is what to do about one volume.
@@ -20,17 +21,7 @@ const (
 
 // String returns the action's name.
 func (a Action) String() string {
-	switch a {
-	case Wait:
-		return "Wait"
-	case Create:
-		return "Create"
-	case Use:
-		return "Use"
-	case Nothing:
-		return "Nothing"
-	}
-	return "Action(" + strconv.Itoa(int(a)) + ")"
+	return enum.Name("Action", a, "Wait", "Create", "Use", "Nothing")
 }
 
 // MarshalText gives the action's name, so that it reads well as JSON.

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // Access is the most that any container of a pod may do with a volume.
@@ -22,15 +23,7 @@ const (
 
 // String returns the name of the access.
 func (a Access) String() string {
-	switch a {
-	case ReadWrite:
-		return "ReadWrite"
-	case ReadOnly:
-		return "ReadOnly"
-	case Unmounted:
-		return "Unmounted"
-	}
-	return "Access(" + strconv.Itoa(int(a)) + ")"
+	return enum.Name("Access", a, "ReadWrite", "ReadOnly", "Unmounted")
 }
 
 // MarshalText gives the name of the access, so that it reads well as JSON.

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 	"github.com/reconcilekit/reconcilekit/internal/marker"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // String returns the verdict's name.
 func (v Verdict) String() string {
-	return enumName("Verdict", int8(v), "Undecided", "Unchanged", "InPlace", "Recreate")
+	return enum.Name("Verdict", v, "Undecided", "Unchanged", "InPlace", "Recreate")
 }
 
 // MarshalText returns the same name, for JSON and logs.

@@ -1,9 +1,6 @@
 package resize
 
-import (
-	"fmt"
-	"strconv"
-)
+import "fmt"
 
 // Reason says in one word why a decision was made. It is fit for an Event or a Condition.
 type Reason string
@@ -75,12 +72,4 @@ type finding struct {
 
 func found(reason Reason, format string, args ...any) *finding {
 	return &finding{reason, fmt.Sprintf(format, args...)}
-}
-
-// enumName returns the name of an enum's value, given all names in order.
-func enumName(enum string, value int8, names ...string) string {
-	if value >= 0 && int(value) < len(names) {
-		return names[value]
-	}
-	return enum + "(" + strconv.Itoa(int(value)) + ")"
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // State is how far the kubelet has come with the resources in a pod's spec.
@@ -23,7 +25,7 @@ const (
 
 // String returns the state's name.
 func (s State) String() string {
-	return enumName("State", int8(s), "Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done")
+	return enum.Name("State", s, "Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done")
 }
 
 // MarshalText returns the same name, for JSON and logs.

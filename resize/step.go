@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // Action is the kind of a [Step].
@@ -26,7 +28,7 @@ const (
 
 // String returns the action's name.
 func (a Action) String() string {
-	return enumName("Action", int8(a), "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
+	return enum.Name("Action", a, "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
 }
 
 // MarshalText returns the same name, for JSON and logs.

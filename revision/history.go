@@ -2,7 +2,6 @@ package revision
 
 import (
 	"fmt"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +9,8 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // History is what [Sync] decides from. Owner and Template are required.
@@ -123,10 +124,7 @@ const (
 
 // String returns the action's name.
 func (a Action) String() string {
-	if a < Adopt || a > Delete {
-		return "Action(" + strconv.Itoa(int(a)) + ")"
-	}
-	return [...]string{Adopt: "Adopt", Create: "Create", Renumber: "Renumber", Delete: "Delete"}[a]
+	return enum.Name("Action", a, "", "Adopt", "Create", "Renumber", "Delete")
 }
 
 // MarshalText gives the action's name, so that it reads well as JSON.

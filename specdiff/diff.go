@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
 
@@ -39,10 +39,7 @@ const (
 )
 
 func (k Kind) String() string {
-	if names := [...]string{"Changed", "Added", "Removed", "Reordered", "RecordOnly"}; 0 <= k && int(k) < len(names) {
-		return names[k]
-	}
-	return "Kind(" + strconv.Itoa(int(k)) + ")"
+	return enum.Name("Kind", k, "Changed", "Added", "Removed", "Reordered", "RecordOnly")
 }
 
 // MarshalText gives the name of k, so that it reads well as JSON.

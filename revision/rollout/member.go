@@ -1,10 +1,11 @@
 package rollout
 
 import (
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // Member is one pod, machine or other unit of a set, as the caller's cache shows it. [FromPod] makes one
@@ -80,14 +81,7 @@ const (
 var methodNames = []string{"Unassessed", "InPlace", "Recreate", "Blocked"}
 
 // String returns the constant's name.
-func (m Method) String() string { return enumName("Method", m, methodNames...) }
+func (m Method) String() string { return enum.Name("Method", m, methodNames...) }
 
 // MarshalText returns the same name, for JSON and logs.
 func (m Method) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
-
-func enumName[E ~int8](kind string, value E, names ...string) string {
-	if value < 0 || int(value) >= len(names) {
-		return kind + "(" + strconv.Itoa(int(value)) + ")"
-	}
-	return names[value]
-}

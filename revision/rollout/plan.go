@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // Plan is what to do now, and how the set stands.
@@ -83,7 +85,7 @@ const (
 
 // String returns the constant's name.
 func (a Action) String() string {
-	return enumName("Action", a, "Wait", "Create", "UpdateInPlace", "Delete")
+	return enum.Name("Action", a, "Wait", "Create", "UpdateInPlace", "Delete")
 }
 
 // MarshalText returns the same name, for JSON and logs.

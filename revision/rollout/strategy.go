@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/enum"
 )
 
 // Strategy says how a set is rolled. The zero value is a StatefulSet's default: stable ordinals, in order,
@@ -67,7 +69,7 @@ const (
 var modeNames = []string{"Ordered", "Parallel", "Anonymous"}
 
 // String returns the constant's name.
-func (m Mode) String() string { return enumName("Mode", m, modeNames...) }
+func (m Mode) String() string { return enum.Name("Mode", m, modeNames...) }
 
 // MarshalText returns the same name, for JSON and logs.
 func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
