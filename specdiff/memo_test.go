@@ -113,16 +113,18 @@ func TestSharedValuesAreSafeForConcurrentUse(t *testing.T) {
 	opts := options{specdiff.Remembering(&memo), specdiff.Track("me"), specdiff.Ignore("spec.replicas")}
 	crd, widget := specdiff.Schema([]byte(widgetCRD)), custom.stored(t, "zones: [a]")
 	var group sync.WaitGroup
-	for range 8 {
+	failures := make([]error, 8)
+	for i := range failures {
 		group.Go(func() {
 			for range 20 {
 				_, rememberErr := memo.Remember(desired, live, opts...)
 				_, patchErr := specdiff.Patch(desired, live, opts...)
 				_, matchErr := specdiff.Matches(widget, widget, crd)
-				assert.NoError(t, errors.Join(rememberErr, patchErr, matchErr))
+				failures[i] = errors.Join(failures[i], rememberErr, patchErr, matchErr)
 				memo.Forget(types.UID("1"))
 			}
 		})
 	}
 	group.Wait()
+	require.NoError(t, errors.Join(failures...))
 }
