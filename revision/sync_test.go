@@ -215,6 +215,17 @@ func TestMembersFindTheirOwnRevisions(t *testing.T) {
 	require.Equal(t, "missing", result.Resolve("missing"))
 }
 
+func TestAnUpdateRevisionThatIsYetToBeCreatedIsReadable(t *testing.T) {
+	h := historyOf("new")
+	h.Members = ready(mustSync(t, h).Update)
+	require.Empty(t, mustSync(t, h).Unreadable)
+}
+
+func TestAnUnreadableRevisionIsNamed(t *testing.T) {
+	r := stored("db-broken", 1, damaged)
+	require.ErrorContains(t, revision.Decode(&r, new(string)), "db-broken")
+}
+
 func TestPatchesAreGuarded(t *testing.T) {
 	sharing := func(r *appsv1.ControllerRevision) {
 		r.OwnerReferences = []metav1.OwnerReference{{Name: "db", UID: "owner"}, {APIVersion: "v1", Kind: "Secret", Name: "s", UID: "s"}}

@@ -221,6 +221,15 @@ func TestSkipImmutable(t *testing.T) {
 	require.NoError(t, err)
 	assert.Nil(t, patch)
 
+	t.Run("a removed member without a key stays in the record", func(t *testing.T) {
+		live := typed.of(t, pod.stored(t, "tolerations: [{key: a}, {key: b}]"))
+		adopt(t, live, live, "me")
+		for range 2 {
+			diff, err := specdiff.MergeInto(typed.of(t, pod.parse(t, "tolerations: [{key: a}]")), live, opts...)
+			require.NoError(t, err)
+			assert.Len(t, diff.Immutable(), 1)
+		}
+	})
 	t.Run("a refused order stays", func(t *testing.T) {
 		live := pod.stored(t, "initContainers: [{name: a}, {name: b}]")
 		_, err := specdiff.MergeInto(pod.parse(t, "activeDeadlineSeconds: 5, initContainers: [{name: b}, {name: a}]"), live, specdiff.SkipImmutable())

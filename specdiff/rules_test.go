@@ -15,6 +15,7 @@ func TestZeroValues(t *testing.T) {
 		{name: "an empty storage class is set", in: kind("v1", "PersistentVolumeClaim").spec(), desired: "storageClassName: ''", live: "storageClassName: fast", want: []string{`storageClassName: "fast" -> "" (immutable)`}},
 		{name: "an empty env value is set", in: container, desired: "env: [{name: A, value: ''}]", live: "env: [{name: A, value: x}]", want: []string{`env[name=A].value: "x" -> ""`}},
 		{name: "and rules out a source", in: container, desired: "env: [{name: A, value: ''}]", live: "env: [{name: A, valueFrom: {fieldRef: {fieldPath: p}}}]", want: []string{`env[name=A].valueFrom: remove {"fieldRef":{"fieldPath":"p"}}`}},
+		{name: "unless a map leaves it out", in: container, only: untyped, desired: "env: [{name: A}]", live: "env: [{name: A, valueFrom: {fieldRef: {fieldPath: p}}}]"},
 		{name: "an empty pod selector selects all", in: networkPolicy, desired: "podSelector: {}", live: "podSelector: {matchLabels: {a: b}}", want: []string{`podSelector.matchLabels.a: remove "b"`}},
 		{name: "false in a struct is unset", in: podSpec, only: typed, desired: "hostNetwork: false", live: "hostNetwork: true"},
 		{name: "false in a map is set", in: podSpec, only: untyped, desired: "hostNetwork: false", live: "hostNetwork: true", want: []string{"hostNetwork: true -> false"}},

@@ -1,5 +1,5 @@
 // Command mutate makes the condition of each if statement in a package false in turn, runs the package's short
-// tests, and lists the guards that no test misses. The package is compiled once, with a switch on every guard.
+// tests, and lists the guards whose loss no test notices. The package is compiled once, with a switch on every guard.
 // Checks of the form err != nil only pass an error on, and are left alone.
 package main
 
