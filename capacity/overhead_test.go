@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/reconcilekit/reconcilekit/capacity"
-	"github.com/reconcilekit/reconcilekit/internal/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
 )
 
 var flat = capacity.MemoryOverhead(capacity.Overhead{Fraction: 0.075})

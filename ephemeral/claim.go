@@ -3,7 +3,6 @@ package ephemeral
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
 )
 
 var podKind = corev1.SchemeGroupVersion.WithKind("Pod")
@@ -108,8 +109,8 @@ func build(
 
 // checkOwner says why an owner reference cannot point at owner.
 func checkOwner(owner metav1.Object, path *field.Path) *field.Error {
-	switch value := reflect.ValueOf(owner); {
-	case owner == nil, value.Kind() == reflect.Pointer && value.IsNil():
+	switch {
+	case isnil.Pointer(owner):
 		return field.Required(path, "")
 	case owner.GetName() == "":
 		return field.Required(path.Child("metadata", "name"), "")

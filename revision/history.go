@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/enum"
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
 )
 
 // History is what [Sync] decides from. Owner and Template are required.
@@ -152,7 +153,7 @@ const defaultLimit = 10
 // complete checks h and fills in its defaults.
 func (h *History) complete() *field.Error {
 	owner := field.NewPath("Owner")
-	if isNil(h.Owner) {
+	if isnil.Pointer(h.Owner) {
 		return field.Required(owner, "")
 	}
 	if typed, ok := h.Owner.(interface{ GetObjectKind() schema.ObjectKind }); ok && h.OwnerKind.Empty() {

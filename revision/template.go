@@ -26,11 +26,6 @@ type template struct {
 	meaning   []byte // the canonical bytes of that
 }
 
-func isNil(v any) bool {
-	value := reflect.ValueOf(v)
-	return v == nil || value.Kind() == reflect.Pointer && value.IsNil()
-}
-
 func newTemplate(v any) (*template, error) {
 	value := reflect.ValueOf(v)
 	if value.Kind() == reflect.Pointer {

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/reconcilekit/reconcilekit/internal/shareddata"
-	"github.com/reconcilekit/reconcilekit/internal/variation"
+	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/dev/variation"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 

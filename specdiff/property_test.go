@@ -21,7 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/randfill"
 
-	"github.com/reconcilekit/reconcilekit/internal/variation"
+	"github.com/reconcilekit/reconcilekit/internal/dev/variation"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/capacity"
 	"github.com/reconcilekit/reconcilekit/examples/reservations"
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
-	"github.com/reconcilekit/reconcilekit/internal/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
 )
 
 func ExampleEKS() {

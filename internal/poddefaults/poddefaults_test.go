@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
-	"github.com/reconcilekit/reconcilekit/internal/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
 )
 
 func load(t *testing.T, name string) *corev1.PodSpec {

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
 )
 
 const fieldsV1 = "FieldsV1"
@@ -39,7 +40,7 @@ type entry struct {
 }
 
 func checkObject(object metav1.Object) error {
-	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	if isnil.Pointer(object) {
 		return badInput(field.Required(field.NewPath("object"), ""))
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/reconcilekit/reconcilekit/internal/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 

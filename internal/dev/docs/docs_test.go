@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var repository = os.DirFS("../..")
+var repository = os.DirFS("../../..")
 
 func readAll(t *testing.T, extension string) map[string]string {
 	files := map[string]string{}
