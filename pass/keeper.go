@@ -1,0 +1,46 @@
+package pass
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+// A Keeper is a pass that keeps one child of a set in the set's stead. The set still decides whether the
+// object is ours, when its wave has come and when it is pruned. The Keeper makes every other write to it.
+//
+// It is called once in each pass of the set while the child is wanted and not another's, also when the wave is
+// held, the object is missing or the owner is being deleted. Its Ready is the child's health.
+type Keeper func(Task, Send) (Outcome, error)
+
+// A Task is what a set asks of a [Keeper].
+type Task struct {
+	// These are the set's.
+	Owner   Object
+	Scheme  *runtime.Scheme
+	Manager string
+	Now     time.Time
+	// Cache is all that the set was given as live, with lists taken apart. It is read-only, and objects of
+	// others may be among them.
+	Cache []Object
+
+	// Desired is the Keeper's own copy of the child, with its namespace, its controller reference, the set's
+	// mark and any checksum. The object must be given all of these, also when it is made anew.
+	Desired Object
+	// Options are the child's.
+	Options []specdiff.Option
+	// Live is the object, which Owner controls, or nil if the cache has none. It is read-only, and typed or
+	// unstructured as the cache has it.
+	Live Object
+
+	// Held says that the child must wait, as for a lower wave. The Keeper then writes nothing that comes from
+	// Desired and begins no disruption. It still ends what cannot be left half done, such as making anew an
+	// object that it has orphaned.
+	Held bool
+	// Enlist marks an object that the Keeper is about to create beside the child, such as a record that
+	// outlasts it. The object needs its kind, namespace and name, and Owner as its controller. The set leaves it
+	// alone while the child is wanted and prunes it afterwards, even if the child is missing just then.
+	Enlist func(companion Object)
+}

@@ -1,0 +1,78 @@
+package pass
+
+import (
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ErrInvalid is in every error that no retry can cure, so that the caller can make it terminal.
+var ErrInvalid = errors.New("invalid request")
+
+// ConditionReady is the type of Outcome.Ready.
+const ConditionReady = "Ready"
+
+// The reasons that any pass may give. Each pass has more of its own.
+const (
+	ReasonReady          = "Ready"          // all is as desired
+	ReasonInvalidRequest = "InvalidRequest" // the error has ErrInvalid in it
+	ReasonRefused        = "Refused"        // the server, a webhook or a quota refused a call
+	ReasonCallFailed     = "CallFailed"     // a call failed, and may succeed when it is tried again
+	ReasonStale          = "Stale"          // the cache is behind the server
+)
+
+// An Outcome is how things stand after a pass. Each pass's Result embeds one.
+type Outcome struct {
+	// Ready is for meta.SetStatusCondition, which fills in its LastTransitionTime. It is valid beside every
+	// error, and does not change with time alone, so storing it starts no loop.
+	Ready metav1.Condition
+	// RequeueAfter is when to run the pass again even if no watched object changes. Zero means no need.
+	RequeueAfter time.Duration
+	// Events tell what this pass changed. A pass that changes nothing has none.
+	Events []Event
+	// Problems are what needs a person. Each is listed on every pass for as long as it lasts, so they are no
+	// Events: record them when meta.SetStatusCondition reports a change.
+	Problems []Problem
+}
+
+// An Event is something to record on the owner.
+type Event struct {
+	Type    string                 // corev1.EventTypeNormal or corev1.EventTypeWarning
+	Object  corev1.ObjectReference // what it happened to
+	Reason  string
+	Message string
+}
+
+// A Problem is something that the pass cannot mend.
+type Problem struct {
+	Object  corev1.ObjectReference // what has the problem
+	Reason  string
+	Message string
+}
+
+// Join makes one Outcome of several passes for the same owner. Its Ready is the first that is False, or else
+// the first that is Unknown, or else the first. It has the earliest RequeueAfter, and all Events and Problems.
+// A zero Outcome is passed over, and if there is no other, Ready is Unknown.
+func Join(outcomes ...Outcome) Outcome {
+	var joined Outcome
+	for _, outcome := range outcomes {
+		if severity[outcome.Ready.Status] > severity[joined.Ready.Status] {
+			joined.Ready = outcome.Ready
+		}
+		if after := outcome.RequeueAfter; after > 0 && (joined.RequeueAfter == 0 || after < joined.RequeueAfter) {
+			joined.RequeueAfter = after
+		}
+		joined.Events = append(joined.Events, outcome.Events...)
+		joined.Problems = append(joined.Problems, outcome.Problems...)
+	}
+	if joined.Ready.Status == "" {
+		joined.Ready = metav1.Condition{
+			Type: ConditionReady, Status: metav1.ConditionUnknown, Reason: "NoPass", Message: "no pass has run",
+		}
+	}
+	return joined
+}
+
+var severity = map[metav1.ConditionStatus]int{metav1.ConditionTrue: 1, metav1.ConditionUnknown: 2, metav1.ConditionFalse: 3}
