@@ -3,8 +3,9 @@ package ephemeral
 import (
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/reconcilekit/reconcilekit/internal/refusal"
 )
 
 // AfterCreate returns what becomes of s once creating its claim has returned err, which may be nil or wrapped.
@@ -18,24 +19,21 @@ func (s Step) AfterCreate(err error) Step {
 	if err == nil {
 		return s.because(ReasonClaimCreated, "was created")
 	}
-	return s.because(refusal(err), "could not be created: "+clause(err))
+	return s.because(whyRefused(err), "could not be created: "+clause(err))
 }
 
-// refusal classifies an error from creating a claim. Quota and admission have no status reasons of their own,
-// so only the server's words tell them apart.
-func refusal(err error) Reason {
-	says := func(words string) bool { return strings.Contains(err.Error(), words) }
+// whyRefused classifies an error from creating a claim.
+func whyRefused(err error) Reason {
 	switch {
 	case apierrors.IsAlreadyExists(err):
 		return ReasonAlreadyExists
-	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), apierrors.IsNotFound(err) && says(`namespaces "`):
+	case refusal.NamespaceTerminating.In(err), refusal.NamespaceGone.In(err):
 		return ReasonNamespaceTerminating
-	case apierrors.IsForbidden(err) && says("exceeded quota"):
+	case refusal.QuotaExceeded.In(err):
 		return ReasonQuotaExceeded
-	case apierrors.IsForbidden(err) && says("status unknown for quota"):
-		// A new quota refuses everything until it has been counted, which takes a moment.
+	case refusal.QuotaUncounted.In(err):
 		return ReasonCreateFailed
-	case apierrors.IsForbidden(err), says("denied the request"), says("ValidatingAdmissionPolicy"):
+	case apierrors.IsForbidden(err), refusal.Admission.In(err):
 		// Webhooks and policies choose their own status codes, Invalid among them, and can change their minds.
 		return ReasonForbidden
 	case apierrors.IsInvalid(err):

@@ -1,12 +1,9 @@
 package resize
 
 import (
-	"errors"
-	"slices"
-	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/refusal"
 )
 
 // Failure is the answer of [Classify].
@@ -18,37 +15,38 @@ type Failure struct {
 	NeedsRecreate bool
 }
 
-// answers recognizes the API server's refusals. The first row that has the status code, and one of whose
-// phrases or cause is in the status, decides. Phrases are needed since a code says little: 403 is RBAC, quota
-// and node capacity alike.
+// answers recognizes the API server's refusals. The first row whose sign shows decides.
 var answers = []struct {
-	reason  Reason
-	code    int32 // 0 for any
-	cause   metav1.CauseType
-	phrases []string
+	reason Reason
+	sign   refusal.Sign
 }{
-	// First, because these choose their own code and words.
-	{reason: ReasonAdmissionDenied, phrases: []string{"denied the request", "denied request"}},
+	// The client made this status up, from a reply that was none: a proxy's, for example.
+	{ReasonTransient, refusal.Sign{Cause: metav1.CauseTypeUnexpectedServerResponse}},
+	// Before the server's own, because webhooks and policies choose their code and words.
+	{ReasonAdmissionDenied, refusal.Admission},
 
-	{reason: ReasonNotAuthorized, code: 403, phrases: []string{"cannot patch resource", "cannot update resource"}},
-	{reason: ReasonQuotaExceeded, code: 403, phrases: []string{"exceeded quota", "failed quota"}},
-	{reason: ReasonLimitRange, code: 403, phrases: []string{"usage per Container", "usage per Pod", "limit to request ratio"}},
-	{reason: ReasonInfeasible, code: 403, cause: "NodeCapacity"},
-	{reason: ReasonUnsupported, code: 403, cause: "UnsupportedPlatform", phrases: []string{"pod update requires features"}},
+	{ReasonNotAuthorized, refusal.RBAC},
+	{ReasonQuotaExceeded, refusal.QuotaExceeded},
+	{ReasonQuotaExceeded, refusal.QuotaUnstated},
+	{ReasonLimitRange, refusal.LimitRange},
+	{ReasonInfeasible, refusal.Sign{Code: 403, Cause: "NodeCapacity"}},
+	{ReasonUnsupported, refusal.Sign{Code: 403, Cause: "UnsupportedPlatform", Phrases: []string{"pod update requires features"}}},
 
-	{reason: ReasonPodGone, code: 422, phrases: []string{"metadata.uid"}},
-	{reason: ReasonPodGone, code: 409, phrases: []string{"UID in precondition"}},
-	{reason: ReasonWrongEndpoint, code: 422, phrases: []string{"pod updates may not change fields other than"}},
+	{ReasonPodGone, refusal.Sign{Code: 422, Phrases: []string{"metadata.uid"}}},
+	{ReasonPodGone, refusal.Sign{Code: 409, Phrases: []string{"UID in precondition"}}},
+	{ReasonWrongEndpoint, refusal.Sign{Code: 422, Phrases: []string{"pod updates may not change fields other than"}}},
 	// Before the rules for resizes, since an answer can hold both.
-	{reason: ReasonInvalidTarget, code: 422, phrases: []string{
+	{ReasonInvalidTarget, refusal.Sign{Code: 422, Phrases: []string{
 		"must be less than or equal to", "must be greater than or equal to", "must be equal to",
-	}},
-	{reason: ReasonUnsupported, code: 422, phrases: []string{"node without support for resize"}},
-	{reason: ReasonIneligible, code: 422, phrases: []string{
+	}}},
+	{ReasonUnsupported, refusal.Sign{Code: 422, Phrases: []string{"node without support for resize"}}},
+	{ReasonIneligible, refusal.Sign{Code: 422, Phrases: []string{
 		"QOS Class may not change", "Pod QoS is immutable", "cannot be removed", "only cpu and memory resources",
 		"init containers are immutable", "cannot be resized", "memory limits cannot be", "pod-level resources is forbidden",
-	}},
+	}}},
 }
+
+var noSubresource = refusal.Sign{Phrases: []string{"could not find the requested resource"}}
 
 var failureSentences = map[Reason]string{
 	ReasonUnsupported:     "The cluster or the pod's node does not support resizing",
@@ -74,8 +72,8 @@ func Classify(err error) Failure {
 		return Failure{}
 	}
 	reason, detail := ReasonTransient, ""
-	if status, ok := statusIn(err); ok {
-		reason, detail = reasonOf(&status), status.Message
+	if status, ok := refusal.Status(err); ok {
+		reason, detail = reasonOf(err, &status), status.Message
 	} else {
 		detail = err.Error()
 	}
@@ -86,33 +84,9 @@ func Classify(err error) Failure {
 	}
 }
 
-// statusIn returns the status that err carries, with details that are not nil.
-func statusIn(err error) (status metav1.Status, ok bool) {
-	var carrier apierrors.APIStatus
-	if !errors.As(err, &carrier) {
-		return status, false
-	}
-	if carrier != (*apierrors.StatusError)(nil) {
-		status = carrier.Status()
-	}
-	if status.Details == nil {
-		status.Details = &metav1.StatusDetails{}
-	}
-	return status, true
-}
-
-func reasonOf(status *metav1.Status) Reason {
-	hasCause := func(kind metav1.CauseType) bool {
-		return kind != "" && slices.ContainsFunc(status.Details.Causes, func(c metav1.StatusCause) bool { return c.Type == kind })
-	}
-	says := func(phrase string) bool { return strings.Contains(status.Message, phrase) }
-
-	// The client made this status up, from a reply that was none: a proxy's, for example.
-	if hasCause(metav1.CauseTypeUnexpectedServerResponse) {
-		return ReasonTransient
-	}
+func reasonOf(err error, status *metav1.Status) Reason {
 	for _, a := range answers {
-		if (a.code == 0 || a.code == status.Code) && (hasCause(a.cause) || slices.ContainsFunc(a.phrases, says)) {
+		if a.sign.In(err) {
 			return a.reason
 		}
 	}
@@ -120,7 +94,7 @@ func reasonOf(status *metav1.Status) Reason {
 	case status.Code == 409:
 		return ReasonConflict
 	case status.Code != 404:
-	case status.Details.Name == "" && says("could not find the requested resource"):
+	case status.Details.Name == "" && noSubresource.In(err):
 		return ReasonUnsupported
 	case status.Details.Name != "" && (status.Details.Kind == "pods" || status.Details.Kind == "namespaces"):
 		return ReasonPodGone

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/marker"
+	"github.com/reconcilekit/reconcilekit/internal/refusal"
 )
 
 // Next returns the one step that brings r.Pod closer to r.To. Send its patch, if it has one, and ask again
@@ -147,7 +148,7 @@ func (r *Request) afterFailure(m *marker.Marker) (Step, error) {
 	case f.reason != ReasonTransient:
 		return f.step(Blocked), nil
 	}
-	status, _ := statusIn(r.failed)
+	status, _ := refusal.Status(r.failed)
 	seconds, _ := apierrors.SuggestsClientDelay(&apierrors.StatusError{ErrStatus: status})
 	return f.wait(max(afterFailure, time.Duration(seconds)*time.Second)), nil
 }
