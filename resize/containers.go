@@ -5,43 +5,24 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/podtotal"
 )
 
-// role is the part that a container plays in its pod.
-type role uint8
+type role = podtotal.Role
 
-const (
-	regular role = iota
-	sidecar
-	initOnly // runs to its end before the others start
-)
+const regular, sidecar, initOnly = podtotal.Regular, podtotal.Sidecar, podtotal.InitOnly
 
-// list returns the field of a PodSpec that holds containers of this role.
-func (r role) list() string {
+func containers(spec *corev1.PodSpec) iter.Seq2[*corev1.Container, role] {
+	return podtotal.Containers(spec)
+}
+
+// listOf returns the field of a PodSpec that holds containers of this role.
+func listOf(r role) string {
 	if r == regular {
 		return "containers"
 	}
 	return "initContainers"
-}
-
-// containers yields the containers of spec in the order in which they start.
-func containers(spec *corev1.PodSpec) iter.Seq2[*corev1.Container, role] {
-	return func(yield func(*corev1.Container, role) bool) {
-		for i := range spec.InitContainers {
-			c, r := &spec.InitContainers[i], initOnly
-			if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
-				r = sidecar
-			}
-			if !yield(c, r) {
-				return
-			}
-		}
-		for i := range spec.Containers {
-			if !yield(&spec.Containers[i], regular) {
-				return
-			}
-		}
-	}
 }
 
 // restartsFor reports whether the kubelet restarts c when this resource changes.

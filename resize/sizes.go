@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/reconcilekit/reconcilekit/internal/marker"
+	"github.com/reconcilekit/reconcilekit/internal/podtotal"
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
 )
 
@@ -127,19 +128,7 @@ func describe(owner string) string {
 
 // totalRequest returns the most that the containers of spec request at one time, and whether any does.
 func totalRequest(spec *corev1.PodSpec, all sizes, name corev1.ResourceName) (total resource.Quantity, requested bool) {
-	var running resource.Quantity
-	for c, role := range containers(spec) {
-		request, ok := all[c.Name].Requests[name]
-		requested = requested || ok
-		now := quantity.Add(request, running)
-		if role != initOnly {
-			running = now
-		}
-		if quantity.Cmp(now, total) > 0 {
-			total = now
-		}
-	}
-	return total, requested
+	return podtotal.Peak(spec, name, func(c *corev1.Container) corev1.ResourceList { return corev1.ResourceList(all[c.Name].Requests) })
 }
 
 // qosOf returns the class that the server computes for a pod whose requests are within its limits.

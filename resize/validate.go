@@ -18,7 +18,7 @@ func validateSpec(root string, spec *corev1.PodSpec) *field.Error {
 	seen := map[string]bool{podLevel: true}
 	for c, role := range containers(spec) {
 		if seen[c.Name] {
-			return field.Invalid(field.NewPath(root, "spec", role.list()), c.Name, "must be a unique container name")
+			return field.Invalid(field.NewPath(root, "spec", listOf(role)), c.Name, "must be a unique container name")
 		}
 		seen[c.Name] = true
 		if side, name, ok := outOfRange(&c.Resources); ok {
@@ -50,7 +50,7 @@ func rangeError(path *field.Path) *field.Error {
 }
 
 func resourcesPath(root, container string, r role) *field.Path {
-	return field.NewPath(root, "spec", r.list()).Key("name=" + container).Child("resources")
+	return field.NewPath(root, "spec", listOf(r)).Key("name=" + container).Child("resources")
 }
 
 // validateTarget checks that some pod could have these resources. The note ends the error's text.
