@@ -25,7 +25,7 @@
 //
 //   - No built-in role grants pods/resize. The operator needs the verb patch on it, and on pods.
 //   - [Request.From] is the template of the pod's own revision, so keep a revision while a pod is labelled with it.
-//     If it is gone all the same, say so with [Request.FromLost].
+//     If the server says that it is gone all the same, set [Request.FromLost]. A cache may only be behind.
 //   - Call [Next] for pods that look up to date too. After a revert only the marker shows that one is not.
 //   - A memory quantity such as 0.1Gi is not a whole number of bytes, and a kubelet never finishes resizing to
 //     it. This package rounds memory up, so the pod shows 107374183.

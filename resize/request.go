@@ -18,7 +18,7 @@ type Request struct {
 	// required for an outdated pod, so that forgetting it deletes nothing.
 	From *corev1.PodTemplateSpec
 	// FromLost says that From is nil because that revision no longer exists. An outdated pod then needs
-	// recreating. It has no effect beside a From.
+	// recreating. Take it from revision.Result.Lost, never from a cache's lack. It has no effect beside a From.
 	FromLost bool
 	// To is the template that the pod should have, and Revision the label value that stands for it.
 	To       *corev1.PodTemplateSpec

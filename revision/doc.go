@@ -6,6 +6,7 @@
 // database restarts. Here a revision is found by what it means, and keeps the name that it has.
 //
 //   - [Sync] says which revision is the target, which is current, and what to create, adopt, renumber or delete.
+//     [SyncWith] also reads from the server what the cache lacks.
 //   - [PodTemplate] and [Decode] give back a member's own template, to compare it with the target.
 //   - [Result.NewPod] makes a pod from a revision, and [Result.PodTemplates] decodes all that pods use.
 //   - [Cover] says whether the patches that in-place updaters offer make the whole change.
@@ -26,6 +27,8 @@
 //   - Pass the template as you render it, but without the revision label or anything else that differs from pod
 //     to pod. A timestamp in it makes a revision on every pass.
 //   - Revisions are not Secrets. Put a Secret's name or hash in a template, not its values.
+//   - A cache can show a pod before its revision. Call [SyncWith], and replace a member for want of its
+//     revision only where [Result.Lost] says so.
 //   - Label members with [Result.Update], not with a revision's name: see [ID].
 //   - A map[string]any or RawExtension has no types, so its quantities are text and it gets no defaults. A pod
 //     template inside a type of your own gets none either, since it may be an overlay on other values.

@@ -104,7 +104,7 @@ func ExamplePodTemplate() {
 		id := result.Resolve(pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 		from, err := revision.PodTemplate(result.Revisions[id])
 		if err != nil {
-			continue // ErrUnreadable: this pod can only be replaced
+			continue // ErrUnreadable: leave the pod alone, unless result.Lost(id)
 		}
 		fmt.Println(from.Spec.Containers[0].Image, "is outdated:", id != result.Update)
 	}

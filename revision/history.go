@@ -81,9 +81,10 @@ type Result struct {
 	// or [Decode].
 	Revisions map[string]*appsv1.ControllerRevision
 	// Unreadable lists the IDs in use whose revision is missing or cannot be decoded. Nothing says whether their
-	// members are outdated, and a rollout that is not held will replace them.
+	// members are outdated. A cache may merely be behind, so replace a member only if its revision is [Result.Lost].
 	Unreadable []string
 
+	lost    map[string]bool
 	aliases map[string]string
 	stamp   podStamp
 }
@@ -97,6 +98,10 @@ func (r Result) Resolve(id string) string {
 	}
 	return id
 }
+
+// Lost reports whether a revision in use will never tell what its members run: [SyncWith] has not found it, or
+// it cannot be decoded. One that only the cache lacks is not lost. This is the value for resize.Request.FromLost.
+func (r Result) Lost(id string) bool { return r.lost[id] }
 
 // Step is one request to the API server.
 type Step struct {

@@ -24,7 +24,12 @@ import (
 // If a write fails, stop and try again later: the next pass asks for what is still missing. That holds for
 // AlreadyExists too, as long as Revisions will come to show the revision that has the name. If you list by label,
 // get that revision, append it and call Sync again.
-func Sync(h History) (Result, error) {
+func Sync(h History) (Result, error) { return SyncWith(h, nil) }
+
+// SyncWith is [Sync] for revisions that come from a cache. For one that is in use and that the cache lacks, it calls
+// get, which reads it from the API server and may return NotFound. Only so can a missing revision be [Result.Lost].
+// Any other error of get is returned, wrapped.
+func SyncWith(h History, get func(name string) (*appsv1.ControllerRevision, error)) (Result, error) {
 	if err := h.complete(); err != nil {
 		return Result{}, badInput(err)
 	}
@@ -32,8 +37,11 @@ func Sync(h History) (Result, error) {
 	if err != nil {
 		return Result{}, badInput(invalid(templatePath, err))
 	}
-	p := pass{History: &h, template: template, usage: usageOf(&h)}
+	p := pass{History: &h, get: get, template: template, usage: usageOf(&h)}
 	p.classify()
+	if err := p.fetchMissing(); err != nil {
+		return Result{}, err
+	}
 	result, fieldErr := p.decide()
 	if fieldErr != nil {
 		return Result{}, badInput(fieldErr)
@@ -46,10 +54,12 @@ var templatePath = field.NewPath("Template")
 // pass is the state of one call of [Sync].
 type pass struct {
 	*History
+	get      func(name string) (*appsv1.ControllerRevision, error)
 	template *template
 	usage    usage
 	entries  []*entry // the namespace's revisions, newest first
 	update   *entry
+	gone     map[string]bool // IDs in use that the server has no revision for
 }
 
 type standing uint8
@@ -71,6 +81,7 @@ type entry struct {
 }
 
 func (p *pass) classify() {
+	p.entries = nil
 	entries := make([]entry, 0, len(p.Revisions))
 	for i := range p.Revisions {
 		revision := &p.Revisions[i]
@@ -194,6 +205,10 @@ func (p *pass) resolveMembers(r *Result) {
 		switch {
 		case e == nil || p.compare(e) != nil || !e.readable:
 			r.Unreadable = append(r.Unreadable, id)
+			if r.lost == nil {
+				r.lost = map[string]bool{}
+			}
+			r.lost[id] = e != nil || p.gone[id]
 		case e.holds:
 			if r.aliases == nil {
 				r.aliases = map[string]string{}

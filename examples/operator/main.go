@@ -72,7 +72,7 @@ func run() error {
 
 	ctx, recorder := ctrl.SetupSignalHandler(), manager.GetEventRecorder("reconcilekit.example.com/operator")
 	sets := &controller.PodSets{
-		Client: manager.GetClient(), Recorder: recorder, MaxCacheLag: *maxCacheLag,
+		Client: manager.GetClient(), Server: manager.GetAPIReader(), Recorder: recorder, MaxCacheLag: *maxCacheLag,
 		Resize: resize.Policy{Features: features, Disabled: !*inPlace, DeferredTimeout: 5 * time.Minute, StuckTimeout: time.Hour},
 	}
 	err = sets.Register(ctx, manager)

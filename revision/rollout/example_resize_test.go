@@ -43,9 +43,9 @@ func reconcile(r rollout.Request, pods []*corev1.Pod, templates map[string]*core
 		if err != nil {
 			return err
 		}
-		from, known := templates[member.Revision]
+		// With package revision, also set FromLost to Result.Lost(member.Revision).
 		resizes[pod.Name] = resize.Request{
-			Pod: pod, From: from, FromLost: !known, To: templates[r.Update], Revision: r.Update, Policy: policy, Now: r.Now,
+			Pod: pod, From: templates[member.Revision], To: templates[r.Update], Revision: r.Update, Policy: policy, Now: r.Now,
 		}
 		switch finding, err := resize.Next(resizes[pod.Name]); {
 		case err != nil || finding.Action == resize.Blocked:

@@ -93,7 +93,7 @@ func (p *pass) assess(history revision.Result) ([]rollout.Member, map[string]ass
 		}
 		member.Revision = history.Resolve(member.Revision)
 		request := resize.Request{
-			Pod: pod, From: templates[member.Revision], FromLost: templates[member.Revision] == nil,
+			Pod: pod, From: templates[member.Revision], FromLost: history.Lost(member.Revision),
 			To: templates[history.Update], Revision: history.Update, Policy: policy, Now: p.now,
 		}
 		finding, err := resize.Next(request)

@@ -23,13 +23,14 @@ import (
 
 // +kubebuilder:rbac:groups=reconcilekit.example.com,resources=podsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=reconcilekit.example.com,resources=podsets/status;podsets/finalizers,verbs=update
-// +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=get;list;watch;create;patch;delete
 
 var podSetKind = v1alpha1.GroupVersion.WithKind("PodSet")
 
 // PodSets reconciles PodSets. Its Client must read them from the server, and everything else from the cache.
 type PodSets struct {
 	client.Client
+	Server      client.Reader // reads past the cache
 	Recorder    events.EventRecorder
 	Resize      resize.Policy
 	MaxCacheLag time.Duration
@@ -94,10 +95,14 @@ func (p *pass) syncHistory(ctx context.Context) (revision.Result, error) {
 	if err := p.List(ctx, &list, client.InNamespace(p.set.Namespace), client.MatchingFields{bySet: p.set.Name}); err != nil {
 		return revision.Result{}, err
 	}
-	history, err := revision.Sync(revision.History{
+	fromServer := func(name string) (*appsv1.ControllerRevision, error) {
+		stored := &appsv1.ControllerRevision{}
+		return stored, p.Server.Get(ctx, client.ObjectKey{Namespace: p.set.Namespace, Name: name}, stored)
+	}
+	history, err := revision.SyncWith(revision.History{
 		Owner: p.set, OwnerKind: podSetKind, Labels: labelsOf(p.set), Template: &p.set.Spec.Template,
 		Revisions: list.Items, Pods: p.pods, Replicas: p.set.Spec.Replicas, Current: p.set.Status.CurrentRevision,
-	})
+	}, fromServer)
 	for _, write := range history.Steps {
 		switch write.Action {
 		case revision.Create:

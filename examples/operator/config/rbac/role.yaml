@@ -58,6 +58,7 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
   - patch
   - watch

@@ -1,0 +1,67 @@
+package revision_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/revision"
+)
+
+func TestARevisionIsLostOnlyWhenTheServerSaysSo(t *testing.T) {
+	type revisions = []appsv1.ControllerRevision
+	made := func(name, data string) revisions {
+		return revisions{{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: name, Labels: map[string]string{"controller-revision-hash": "hash"}},
+			Data:       runtime.RawExtension{Raw: []byte(data)},
+		}}
+	}
+	const sound = `{"spec":{"template":"old"}}`
+	for _, tc := range []struct {
+		name, id         string
+		cache, server    revisions
+		noGet            bool
+		failure          error
+		asked            []string
+		unreadable, lost bool
+	}{
+		{name: "the cache has it, so nobody is asked", id: "db-1", cache: made("db-1", sound)},
+		{name: "the cache is behind", id: "db-1", server: made("db-1", sound), asked: []string{"db-1"}},
+		{name: "a DaemonSet's is found by its hash", id: "hash", server: made("db-hash", sound), asked: []string{"hash", "db-hash"}},
+		{name: "the server lacks it too", id: "db-1", asked: []string{"db-1"}, unreadable: true, lost: true},
+		{name: "there is nobody to ask", id: "db-1", noGet: true, unreadable: true},
+		{name: "a damaged one is lost unasked", id: "db-1", cache: made("db-1", "{}"), noGet: true, unreadable: true, lost: true},
+		{name: "a failed read says nothing", id: "db-1", failure: context.DeadlineExceeded, asked: []string{"db-1"}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			var asked []string
+			h := revision.History{
+				Owner: &metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "1"}, OwnerKind: appsv1.SchemeGroupVersion.WithKind("Database"),
+				Template: "new", Revisions: tc.cache, Members: []revision.Member{{Revision: tc.id}},
+			}
+			var get func(string) (*appsv1.ControllerRevision, error)
+			if !tc.noGet {
+				get = func(name string) (*appsv1.ControllerRevision, error) {
+					switch asked = append(asked, name); {
+					case tc.failure != nil:
+						return nil, tc.failure
+					case len(tc.server) > 0 && tc.server[0].Name == name:
+						return &tc.server[0], nil
+					}
+					return &appsv1.ControllerRevision{}, apierrors.NewNotFound(appsv1.Resource("controllerrevisions"), name)
+				}
+			}
+			result, err := revision.SyncWith(h, get)
+			require.ErrorIs(t, err, tc.failure)
+			assert.Equal(t, tc.asked, asked)
+			assert.Equal(t, tc.unreadable, len(result.Unreadable) > 0)
+			assert.Equal(t, tc.lost, result.Lost(tc.id))
+		})
+	}
+}
