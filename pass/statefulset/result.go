@@ -1,0 +1,42 @@
+package statefulset
+
+import (
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
+)
+
+// Result is how the set stands after a pass.
+//
+// Ready is True when the set matches Desired, its claims have their size, and it has exactly its replicas, all
+// available. They are also all up to date, except those that a partition or OnDelete holds back.
+type Result struct {
+	pass.Outcome
+	Counts
+}
+
+// Counts are for the owner's status. Unlike the StatefulSet's own, they know of resizes. They leave out the pods that
+// are being deleted.
+type Counts struct {
+	Replicas          int32
+	ReadyReplicas     int32
+	AvailableReplicas int32 // ready for minReadySeconds, and not being updated
+	UpdatedReplicas   int32 // 0 until the StatefulSet controller has seen the latest spec
+	ResizingReplicas  int32
+}
+
+// The reasons of Ready and of problems. Beside these stand those of package pass, those of packages rollout and resize
+// for a pod, and those of ephemeral.Expand for a claim.
+const (
+	ReasonNotOurs          = "NotOurs"          // the set, or the record, belongs to someone else
+	ReasonOwnerDeleting    = "OwnerDeleting"    // the owner is being deleted, so nothing is begun
+	ReasonHeld             = "Held"             // the set is a child whose wave has not come
+	ReasonTerminating      = "Terminating"      // someone has deleted the set; it is created again once it is gone
+	ReasonUnobserved       = "Unobserved"       // the StatefulSet controller has yet to see the set, or to adopt its pods
+	ReasonImmutable        = "Immutable"        // Desired differs in a field that cannot change
+	ReasonReplacing        = "Replacing"        // the set is being made anew with larger claim templates
+	ReasonTooLarge         = "TooLarge"         // the set does not fit into the record, and so is not replaced
+	ReasonRecordUnreadable = "RecordUnreadable" // the record is damaged, or from a newer release
+
+	ReasonRevisionLost    = roll.ReasonRevisionLost    // see Request.ReplaceLost
+	ReasonTemplateRefused = roll.ReasonTemplateRefused // the server would not make a pod from the template
+)
