@@ -201,6 +201,8 @@ func (p *run) roll(paused bool) bool {
 		p.wait(ReasonUnobserved, "Pod "+p.pods[i].Name+" is not yet StatefulSet "+p.live.Name+"'s.")
 		return false
 	}
+	// Where an option or a webhook keeps the strategy from the pass, Kubernetes does the rolling.
+	paused = paused || p.live.Spec.UpdateStrategy.Type != onDelete && partitionOf(p.desired) == 0
 	r := p.rollRequest()
 	r.Update, r.Strategy.Paused = p.live.Status.UpdateRevision, paused && !r.Strategy.OnDelete
 	if !p.SkipDryRun {

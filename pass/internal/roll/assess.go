@@ -75,9 +75,11 @@ func (ro *Rollout) method(a *assessed, revision string) rollout.Method {
 		return a.blocked(ReasonRevisionLost, fmt.Sprintf("Revision %s, which it is to get, is gone or cannot be read.", r.Update))
 	case to == nil, from == nil && !lost:
 		return rollout.Blocked // the failed read is the error of the pass
-	case from == nil && !r.ReplaceLost:
+	case from == nil && (!r.ReplaceLost || r.Resize.NeverRecreate):
 		return a.blocked(ReasonRevisionLost, fmt.Sprintf("Its revision %s is gone or cannot be read, so nothing says whether it is "+
 			"outdated. Delete the pod when that is safe.", revision))
+	case revision == unlabelled:
+		return rollout.Recreate
 	}
 	a.resize = &resize.Request{Pod: a.pod, From: from, FromLost: lost, To: to, Revision: r.Update, Policy: policyFor(r.Resize, from, to), Now: r.Now}
 	switch finding, err := resize.Next(*a.resize); {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -62,8 +63,9 @@ func Validate(strategy rollout.Strategy, replicas int32, policy resize.Policy, n
 	if _, err := rollout.Next(rollout.Request{Strategy: strategy, Replicas: &replicas, Update: "any", Now: now}); err != nil {
 		return err
 	}
-	gone := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: now}}}
-	_, err := resize.Next(resize.Request{Pod: gone, To: &corev1.PodTemplateSpec{}, Revision: "any", Policy: policy, Now: now})
+	settled := &corev1.Pod{}
+	settled.Labels = map[string]string{cmp.Or(policy.RevisionLabel, appsv1.ControllerRevisionHashLabelKey): "any"}
+	_, err := resize.Next(resize.Request{Pod: settled, To: &corev1.PodTemplateSpec{}, Revision: "any", Policy: policy, Now: now})
 	return err
 }
 

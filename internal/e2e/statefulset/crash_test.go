@@ -1,0 +1,199 @@
+package statefulset_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+)
+
+// edit asks for more CPU and a larger claim at once.
+func (w *world) edit() {
+	w.setCPU("20m")
+	w.setSize(0, "2Gi")
+}
+
+// requireEdited holds the end of that edit to all that must be so.
+func (w *world) requireEdited(uids map[string]types.UID) {
+	w.t.Helper()
+	require.Equal(w.t, []string{"20m", "20m", "20m"}, w.cpus())
+	require.Equal(w.t, []string{"2Gi", "2Gi", "2Gi"}, sizes(w.claims()))
+	require.Equal(w.t, []string{"2Gi"}, sizes(w.set().Spec.VolumeClaimTemplates))
+	require.Len(w.t, w.called("Orphan"), 1)
+	require.Equal(w.t, statefulset.Counts{Replicas: 3, ReadyReplicas: 3, AvailableReplicas: 3, UpdatedReplicas: 3}, w.last.Counts)
+	w.requireWhole(uids)
+}
+
+// requireWhole says that every pod and claim is the same one, and is the set's alone.
+func (w *world) requireWhole(uids map[string]types.UID) {
+	w.t.Helper()
+	require.Equal(w.t, uids, w.uids())
+	set := w.set()
+	require.Equal(w.t, w.desired.Spec.PersistentVolumeClaimRetentionPolicy, set.Spec.PersistentVolumeClaimRetentionPolicy)
+	for _, pod := range w.pods() {
+		require.Len(w.t, pod.OwnerReferences, 1)
+		require.True(w.t, metav1.IsControlledBy(&pod, set))
+	}
+}
+
+// stopAfter lets no call through once n writes have been made in all.
+func (w *world) stopAfter(n int) {
+	w.intercept = func(call pass.Call, send pass.Send) error {
+		if w.writes >= n {
+			return errStopped
+		}
+		return send(call)
+	}
+}
+
+// runFor makes n writes, or fewer if the set is ready before.
+func (w *world) runFor(n int) {
+	w.stopAfter(n)
+	w.until(fmt.Sprint(n, " writes are made"), func(r statefulset.Result) bool { return w.writes >= n || r.Ready.Reason == pass.ReasonReady })
+	w.intercept = nil
+}
+
+// measure makes the edit undisturbed, and returns its writes.
+func measure(t *testing.T, s *site) (writes []string) {
+	w := s.newWorld(t, 3)
+	uids := w.start()
+	w.edit()
+	w.intercept = func(call pass.Call, send pass.Send) error {
+		err := send(call)
+		if err == nil && isWrite(call) {
+			writes = append(writes, w.calls[len(w.calls)-1])
+		}
+		return err
+	}
+	w.settle()
+	w.requireEdited(uids)
+	t.Logf("%d writes: %q", len(writes), writes)
+	return writes
+}
+
+func TestAStopAfterEveryWrite(t *testing.T) {
+	w := newSite(t, cluster.Shared(t)).newWorld(t, 3)
+	uids := w.start()
+	w.edit()
+	w.stopAfter(1)
+	w.until("the edit is made one write at a time", func(r statefulset.Result) bool {
+		w.stopAfter(w.writes + 1)
+		return r.Ready.Reason == pass.ReasonReady
+	})
+	w.intercept = nil
+	w.settle()
+	w.requireEdited(uids)
+	t.Logf("%d stops", w.writes)
+}
+
+func TestARevertAfterEveryWrite(t *testing.T) {
+	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
+	for n := range len(measure(t, s)) {
+		scenarios[fmt.Sprint(n+1)] = func(t *testing.T) {
+			w := s.newWorld(t, 3)
+			uids := w.start()
+			w.edit()
+			w.runFor(n + 1)
+			w.setCPU("10m")
+			w.setSize(0, "1Gi")
+			// What has grown stays so. Once the replacement is recorded, that holds for the template too.
+			reason := pass.ReasonReady
+			if len(w.called("Create ControllerRevision")) > 0 {
+				reason = "Shrink"
+			}
+			w.rest(reason)
+			require.Equal(t, []string{"10m", "10m", "10m"}, w.cpus())
+			require.EqualValues(t, 3, w.last.UpdatedReplicas)
+			require.Len(t, w.last.Problems, min(len(w.called("Patch PersistentVolumeClaim")), 1))
+			w.requireWhole(uids)
+		}
+	}
+	together(t, scenarios)
+}
+
+// The operator stops for good, so only the garbage collector is left to end the pods.
+func TestTheOwnerIsDeletedAfterEveryWriteOfTheReplacement(t *testing.T) {
+	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
+	for n, write := range measure(t, s) {
+		if write == "Patch Pod db-2 resize" {
+			break
+		}
+		scenarios[fmt.Sprint(n+1, " ", write)] = func(t *testing.T) {
+			w := s.newWorld(t, 3)
+			w.start()
+			w.edit()
+			w.runFor(n + 1)
+			cluster.Await(t, "a set that was deleted is gone", func() bool { set := w.set(); return set == nil || set.DeletionTimestamp == nil })
+			w.deleteOwner()
+		}
+	}
+	scenarios["at once, while the pass goes on"] = func(t *testing.T) {
+		w := s.newWorld(t, 3)
+		w.start()
+		w.edit()
+		w.budget = 0
+		w.intercept = func(call pass.Call, send pass.Send) error {
+			err := send(call)
+			if call.Verb == pass.Orphan && err == nil {
+				require.NoError(t, w.Client.Delete(t.Context(), w.owner))
+			}
+			return err
+		}
+		w.until("the set is orphaned", func(statefulset.Result) bool { return len(w.called("Orphan")) > 0 })
+		cluster.Await(t, "the pods are gone", func() bool { return len(w.pods()) == 0 })
+	}
+	together(t, scenarios)
+}
+
+func (w *world) deleteOwner() {
+	require.NoError(w.t, w.Client.Delete(w.t.Context(), w.owner))
+	cluster.Await(w.t, "the set, its pods and its revisions are gone", func() bool {
+		var revisions appsv1.ControllerRevisionList
+		w.list(w.Client, &revisions)
+		return len(w.pods())+len(revisions.Items) == 0 && w.set() == nil
+	})
+}
+
+// lagApart makes each of four caches catch up only now and then.
+func (w *world) lagApart(seed uint64) {
+	random, cache := rand.New(rand.NewPCG(seed, 0)), w.read()
+	var paces [4]int
+	for i := range paces {
+		paces[i] = []int{1, 2, 6}[random.IntN(3)]
+	}
+	w.lag = func(r *statefulset.Request) {
+		for i, catchUp := range []func(){
+			func() { cache.Live = r.Live }, func() { cache.Pods = r.Pods }, func() { cache.Claims = r.Claims }, func() { cache.Revisions = r.Revisions },
+		} {
+			if random.IntN(paces[i]) == 0 {
+				catchUp()
+			}
+		}
+		r.Live, r.Pods, r.Claims, r.Revisions = cache.Live, cache.Pods, cache.Claims, cache.Revisions
+	}
+}
+
+func TestCachesThatLagApart(t *testing.T) {
+	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
+	for seed := range uint64(12) {
+		scenarios[fmt.Sprint("seed ", seed)] = func(t *testing.T) {
+			w := s.newWorld(t, 3)
+			uids := w.start()
+			w.edit()
+			w.lagApart(seed)
+			w.until("the set is ready", func(r statefulset.Result) bool { return r.Ready.Reason == pass.ReasonReady })
+			require.Equal(t, []string{"20m", "20m", "20m"}, w.cpus(), "Ready came early")
+			w.settle()
+			w.requireEdited(uids)
+		}
+	}
+	together(t, scenarios)
+}
