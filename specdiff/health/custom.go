@@ -57,9 +57,13 @@ func byHints(status fields, generation int64) Status {
 	if verdict.State != Unknown {
 		return verdict.Status
 	}
-	isPhase := func(name string) bool { return (phaseFields.Has(name) || namedLikePhase(name)) && status.text(name) != "" }
+	isPhase := func(name string) bool {
+		return (phaseFields.Has(name) || namedLikePhase(name)) && status.text(name) != ""
+	}
 	// A condition of unknown polarity may be a complaint, unless its reason says otherwise.
-	unclear := func(c condition) bool { return meaning(c.name) == Unknown && (!c.isTrue() || meaning(c.reason) != Healthy) }
+	unclear := func(c condition) bool {
+		return meaning(c.name) == Unknown && (!c.isTrue() || meaning(c.reason) != Healthy)
+	}
 	switch {
 	case slices.ContainsFunc(slices.Collect(maps.Keys(status)), isPhase), slices.ContainsFunc(conditionsOf(status), unclear):
 		return Status{Unknown, "Unrecognized", "its status is in words that no convention explains"}
@@ -184,7 +188,7 @@ func byReplicas(spec, status fields, vouched bool) Status {
 		return Status{}
 	case !availableKnown && vouched:
 		available = existing
-	case !availableKnown && !updatedKnown && existing == wanted && wanted > 0:
+	case !availableKnown && !updatedKnown && existing == wanted && wanted > 0 && !asked:
 		return Status{}
 	}
 	if !updatedKnown {

@@ -40,12 +40,16 @@ func Kind(object runtime.Object, scheme *runtime.Scheme) (schema.GroupVersionKin
 	return stated, fmt.Errorf("the Scheme does not know %T, and the object has no apiVersion and kind", object)
 }
 
-// Reference names an object of the given kind, for an Event or a Problem.
+// Reference names an object of the given kind, for an Event or a Problem. It leaves out a Secret's UID, which
+// is the key of its checksum.
 func Reference(kind schema.GroupVersionKind, object metav1.Object) corev1.ObjectReference {
-	return corev1.ObjectReference{
-		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind,
-		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+	reference := corev1.ObjectReference{
+		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(),
 	}
+	if kind.GroupKind() != (schema.GroupKind{Kind: "Secret"}) {
+		reference.UID = object.GetUID()
+	}
+	return reference
 }
 
 // An Owner is the object that a pass runs for.

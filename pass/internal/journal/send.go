@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func (j *Journal) Try(call pass.Call) Answer {
 	switch answer.Verdict {
 	case Done:
 		if answer.Object.UID == "" {
-			answer.Object.UID = call.Object.GetUID()
+			answer.Object.UID = identity.Reference(kind, call.Object).UID
 		}
 	case Missing:
 		answer.Reason, answer.Message = pass.ReasonStale, target+" is gone"
@@ -142,11 +143,14 @@ func Fields(err error) []string {
 	return fields
 }
 
+// address finds the pointers that a server before 1.34 prints in a refusal, and that would change Ready on every pass.
+var address = regexp.MustCompile(`\(0x[0-9a-f]{8,}\)`)
+
 // cause gives the error's text. A server, a webhook or a client may quote the body, so for a Secret it gives
 // only the kind of error and the fields.
 func (a Answer) cause() string {
 	if a.Object.Kind != "Secret" || a.Object.APIVersion != "v1" {
-		return a.Err.Error()
+		return address.ReplaceAllString(a.Err.Error(), "(0x...)")
 	}
 	cause := cmp.Or(string(apierrors.ReasonForError(a.Err)), "an error")
 	if fields := Fields(a.Err); len(fields) > 0 {

@@ -1,0 +1,262 @@
+package children
+
+// This file brings one wanted child to what is desired.
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+	"github.com/reconcilekit/reconcilekit/specdiff/health"
+)
+
+// keep may begin again once, when it has had to replace the cache's word with the server's.
+func (s *set) keep(c *child) verdict {
+	if c.live.exists() && !c.readable(c.live) {
+		if answer, answered := s.refresh(c); !answered {
+			return c.unanswered(answer)
+		} else if !c.fresh {
+			return s.stale(c, "the cache does not show all of it, and Send gave no answer to a Get")
+		}
+	}
+	if c.RollOnChange {
+		if err := c.addChecksum(); err != nil {
+			return s.unusable(c, err)
+		}
+	}
+	var t title
+	if c.live.exists() {
+		t = s.titleTo(c)
+	}
+	switch c.foreign = t.refusal != ""; {
+	case c.foreign:
+		s.Requeue(journal.AfterRefusal) // no watch tells of an object that is not the owner's
+		return s.problem(c, ReasonNotOurs, "it "+t.refusal)
+	case t.ahead:
+		return s.stale(c, "it was written for a later generation of the owner")
+	case c.Keeper != nil:
+		return s.delegate(c, t)
+	case !c.live.exists():
+		return s.create(c)
+	case c.live.deleting():
+		s.Requeue(afterChange)
+		return verdict{Status: health.Status{State: health.Terminating, Reason: "Terminating", Message: "it is being deleted, and will be made anew"}}
+	case c.matches && t.stamped:
+		return s.judge(c)
+	}
+	return s.update(c, t)
+}
+
+// body returns the child as it is created.
+func (s *set) body(c *child) (pass.Object, error) {
+	body := c.blank()
+	if _, err := specdiff.MergeInto(c.desired, body, c.options...); err != nil {
+		return nil, err
+	}
+	body.SetNamespace(c.key.namespace)
+	annotate(body, markAnnotation, "") // desired may be a copy of another child
+	annotate(body, rewritesAnnotation, c.origin())
+	s.stamp(c, body)
+	return body, nil
+}
+
+func (s *set) create(c *child) verdict {
+	if v, held := s.held(c); held {
+		return v
+	}
+	body, err := s.body(c)
+	if err != nil {
+		return s.unusable(c, err)
+	}
+	answer := s.Try(pass.Call{Verb: pass.Create, Object: body, Reason: ReasonCreated, Message: "created " + c.String()})
+	if answer.Verdict == journal.Done {
+		s.Event(corev1.EventTypeNormal, answer.Object, answer.Reason, answer.Message)
+		c.is(body)
+		return s.settle(c, nil)
+	}
+	// A quota answers before the name is looked at, so a refusal too may hide an object that the cache lacks.
+	if !c.fresh && (answer.Verdict == journal.Stale || answer.Verdict == journal.Refused) {
+		if existing := c.blank(); s.Try(pass.Call{Verb: pass.Get, Object: existing}).Verdict == journal.Done && existing.GetResourceVersion() != "" {
+			c.is(existing)
+			s.Requeue(afterUnwatched) // the cache may never show it
+			return s.keep(c)
+		}
+	}
+	s.Note(answer)
+	return c.unanswered(answer)
+}
+
+// An edit is what an update would do to a child.
+type edit struct {
+	merged    pass.Object
+	changes   specdiff.Diff // that can be written
+	immutable specdiff.Diff // that cannot
+	rewritten specdiff.Diff // that the server is known to undo
+}
+
+func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
+	merged, err := clone(c.live.Object)
+	if err != nil {
+		return edit{}, err
+	}
+	// MergeInto takes an object without a version, as in a unit test, for a new one, and sets the ignored paths.
+	if merged.GetResourceVersion() == "" {
+		merged.SetResourceVersion("0")
+		defer merged.SetResourceVersion("")
+	}
+	filled, err := c.fillOnce(merged)
+	if err != nil {
+		return edit{}, err
+	}
+	diff, err := specdiff.MergeInto(c.desired, merged, slices.Concat(c.options, more, []specdiff.Option{specdiff.SkipImmutable()})...)
+	if err != nil {
+		return edit{}, err
+	}
+	e, known := edit{merged: merged}, c.rewrites()
+	for _, change := range append(filled, diff...) {
+		switch {
+		case known.has(change):
+			e.rewritten = append(e.rewritten, change)
+		case change.Immutable:
+			e.immutable = append(e.immutable, change)
+		default:
+			e.changes = append(e.changes, change)
+		}
+	}
+	return e, nil
+}
+
+// fillOnce writes the values of Once that the caller's own copy lacks. Every other merge ignores them.
+func (c *child) fillOnce(own pass.Object) (specdiff.Diff, error) {
+	if len(c.Once) == 0 {
+		return nil, nil
+	}
+	options := append(slices.Clone(c.Options), specdiff.SkipImmutable(), ownAnnotations, ownReferences)
+	for _, path := range c.Once {
+		options = append(options, specdiff.Equate(path, func(_, _ json.RawMessage) bool { return true }))
+	}
+	diff, err := specdiff.Compare(c.desired, own, options...)
+	missing := slices.DeleteFunc(diff, func(change specdiff.Change) bool {
+		return change.Kind != specdiff.Added || !slices.ContainsFunc(c.Once, func(path string) bool {
+			if rest, ok := strings.CutPrefix(path, "stringData"); ok && c.kind.GroupKind() == secretKind {
+				path = "data" + rest // where the server stores it
+			}
+			touches, _ := specdiff.Diff{change}.Touches(path) // Compare has checked the path
+			return touches
+		})
+	})
+	if err != nil || len(missing) == 0 {
+		return nil, err
+	}
+	diff, err = specdiff.MergeInto(c.desired, own, options...)
+	// The merge that follows finds the other immutable changes again.
+	return slices.DeleteFunc(diff, func(change specdiff.Change) bool { return change.Immutable && !slices.Contains(missing, change) }), err
+}
+
+func (s *set) update(c *child, t title) verdict {
+	e, err := s.edit(c)
+	if err != nil {
+		return s.unusable(c, err)
+	}
+	if len(e.immutable) > 0 && c.madeFromDesired() {
+		return s.settle(c, e.changes) // the pass that created it stopped before it could note the rewrites
+	}
+	if len(e.immutable) > 0 && c.recreatable() && t.stamped {
+		return s.recreate(c, "cannot change "+places(e.immutable))
+	}
+	if len(e.changes) > 0 || !t.stamped {
+		if v, held := s.held(c); held {
+			return v
+		}
+		if answer := s.write(c, t, e); answer.Verdict != journal.Done {
+			return s.refused(c, t, answer)
+		}
+		if len(e.immutable) > 0 && c.recreatable() {
+			return s.recreate(c, "cannot change "+places(e.immutable))
+		}
+		if v := s.settle(c, e.immutable); len(e.immutable) == 0 {
+			return v
+		}
+	}
+	if len(e.immutable) > 0 {
+		return s.problem(c, ReasonImmutable, "the server does not allow a change of "+places(e.immutable))
+	}
+	s.reportDropped(c, e.rewritten)
+	return s.judge(c)
+}
+
+// write sends an edit, and notes the answer only if it is Done. It is a patch, since an update from a Go type
+// would drop the fields that are newer than the type, and so roll a workload's pods.
+func (s *set) write(c *child, t title, e edit) journal.Answer {
+	s.stamp(c, e.merged)
+	if c.rewrites().origin != "" {
+		annotate(e.merged, rewritesAnnotation, "")
+	}
+	call := pass.Call{Verb: pass.Patch, Object: c.live.target(), PatchType: types.MergePatchType, Reason: ReasonUpdated}
+	switch changed := places(e.changes); {
+	case t.adopting:
+		call.Reason, call.Message = ReasonAdopted, "adopted "+c.String()
+	case changed == "":
+		call.Message = "marked " + c.String()
+	default:
+		call.Message = fmt.Sprintf("updated %s: %s", c, changed)
+	}
+	var err error
+	if call.Patch, err = patchBetween(c.live.Object, e.merged); err != nil {
+		return journal.Answer{Err: err, Reason: pass.ReasonCallFailed, Message: "the patch of " + c.String() + " could not be made"}
+	}
+	answer := s.Try(call)
+	if answer.Verdict != journal.Done {
+		return answer
+	}
+	s.Event(corev1.EventTypeNormal, answer.Object, answer.Reason, answer.Message)
+	if call.Object.GetResourceVersion() == "" { // from a Send that only records
+		call.Object = e.merged
+	}
+	c.is(call.Object)
+	c.changed = slices.ContainsFunc(e.changes, func(change specdiff.Change) bool {
+		return change.Kind != specdiff.RecordOnly && !strings.HasPrefix(string(change.Path), "metadata.")
+	})
+	return answer
+}
+
+// patchBetween returns a merge patch that holds only for the version that it was made from.
+func patchBetween(before, after pass.Object) ([]byte, error) {
+	unversioned, err := clone(before)
+	if err != nil {
+		return nil, err
+	}
+	unversioned.SetResourceVersion("")
+	from, err := json.Marshal(unversioned)
+	if err != nil {
+		return nil, err
+	}
+	to, err := json.Marshal(after)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreateMergePatch(from, to)
+}
+
+// places lists where a diff changes something, without the values.
+func places(diff specdiff.Diff) string {
+	const most = 5
+	var paths []string
+	for _, change := range diff {
+		if change.Kind != specdiff.RecordOnly {
+			paths = append(paths, string(change.Path))
+		}
+	}
+	if len(paths) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths[:most], ", "), len(paths)-most)
+	}
+	return strings.Join(paths, ", ")
+}

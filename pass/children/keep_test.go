@@ -1,0 +1,393 @@
+package children_test
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+	"github.com/reconcilekit/reconcilekit/specdiff/health"
+)
+
+func TestCreatesUpdatesAndSettles(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		all := of(deployment("web"), config("c", "data: {b: two}"))
+		result := s.writes(all, "Create ConfigMap c", "Create Deployment web")
+		requireNotReady(t, result, "Progressing", "Deployment web: ")
+		assert.Len(t, result.Events, 2)
+		assert.Equal(t, []bool{false, true}, []bool{result.Children[0].Ready, result.Children[1].Ready})
+		assert.True(t, metav1.IsControlledBy(s.get("ConfigMap c"), s.request.Owner))
+		assert.Equal(t, "ns", s.get("ConfigMap c").GetNamespace())
+
+		s.rolledOut("Deployment web")
+		s.edit("ConfigMap c", "data: {theirs: x}")
+		result = s.quiet(all...)
+		requireReady(t, result)
+		assert.Zero(t, result.RequeueAfter)
+		assert.EqualValues(t, 1, result.Ready.ObservedGeneration)
+
+		all = of(deployment("web", image("b")), config("c"))
+		result = s.writes(all, "Patch ConfigMap c", "Patch Deployment web")
+		requireNotReady(t, result, "Progressing", "generation 2")
+		assert.Equal(t, "updated ConfigMap c: data.b", result.Events[0].Message)
+		assert.Equal(t, map[string]any{"a": "one", "theirs": "x"}, s.get("ConfigMap c").Object["data"])
+		s.quiet(all...)
+	})
+}
+
+func TestAnUpdateKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(deployment("web"))...)
+	s.edit("Deployment web", pods("newField: x"))
+	s.writes(of(deployment("web", "spec: {replicas: 2}")), "Patch Deployment web")
+	assert.Equal(t, "x", s.text("Deployment web", "spec", "template", "spec", "newField"))
+}
+
+func TestExactLeavesTheMarkAndTheReference(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		all := set{{Desired: config("c"), Options: []specdiff.Option{specdiff.Exact()}}}
+		s.writes(all, "Create ConfigMap c")
+		s.quiet(all...)
+		s.edit("ConfigMap c", "data: {theirs: x}")
+		s.writes(all, "Patch ConfigMap c")
+		s.quiet(all...)
+		s.writes(nil, "Delete ConfigMap c")
+	})
+}
+
+func TestWhoseAnObjectIs(t *testing.T) {
+	marked := func(text string) string { return "metadata: {annotations: {" + markKey + ": '" + text + "'}}" }
+	const other = "metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: other, controller: true}]}"
+	tests := []struct {
+		name            string
+		live            []string
+		plain, adopting bool // whether it is taken without Adopt, and with it
+	}{
+		{"ownerless", nil, false, true},
+		{"another's", []string{other}, false, false},
+		{"the owner's from before this library", []string{controlled}, true, true},
+		{"the owner's, with a damaged mark", []string{controlled, marked("1;x")}, true, true},
+		{"the owner's, with the mark of another object", []string{controlled, marked("1;1;owned;App.example.com/ns/shop;owner-1;op2;;ConfigMap/ns/d")}, true, true},
+		{"the owner's, restored under a new UID", []string{controlled, marked("1;9;owned;App.example.com/ns/shop;owner-0;op;;ConfigMap/ns/c")}, true, true},
+		{"the owner's, with a later release's mark", []string{controlled, marked("2;x")}, true, true},
+		{"ownerless, with a later release's mark", []string{marked("2;x")}, false, false},
+		{"another manager's", []string{controlled, marked("1;1;owned;App.example.com/ns/shop;owner-1;op2;;ConfigMap/ns/c")}, false, false},
+		{"another set's", []string{controlled, marked("1;1;owned;App.example.com/ns/shop;owner-1;op;b;ConfigMap/ns/c")}, false, false},
+		{"ours, with its reference removed", []string{marked("1;1;owned;App.example.com/ns/shop;owner-1;op;;ConfigMap/ns/c")}, true, true},
+		{"once ours, now another's", []string{other, marked("1;1;owned;App.example.com/ns/shop;owner-1;op;;ConfigMap/ns/c")}, false, false},
+		{"kept by mark for another owner", []string{marked("1;1;marked;App.example.com/far/shop;owner-2;op;;ConfigMap/ns/c")}, false, false},
+		{"orphaned by another owner", []string{marked("1;1;owned;App.example.com/ns/bar;owner-2;op;;ConfigMap/ns/c")}, false, true},
+		{"outlived an owner of the same name", []string{marked("1;1;outlive;App.example.com/ns/shop;owner-0;op;;ConfigMap/ns/c")}, false, true},
+	}
+	for _, tt := range tests {
+		for _, mode := range []struct{ adopt, cached bool }{{false, true}, {false, false}, {true, true}, {true, false}} {
+			t.Run(fmt.Sprintf("%s/%+v", tt.name, mode), func(t *testing.T) {
+				s := newServer(t, true)
+				if !mode.cached {
+					s.freeze()
+				}
+				before := s.put(merged(config("c", inNamespace, "data: {a: old}"), tt.live...))
+				c := children.Child{Desired: config("c"), Adopt: mode.adopt}
+				result := s.run(c)
+				if mode.adopt && !tt.adopting || !mode.adopt && !tt.plain {
+					requireNotReady(t, result, children.ReasonNotOurs, "ConfigMap c")
+					assert.Same(t, before, s.get("ConfigMap c"))
+					assert.Len(t, result.Problems, 1)
+					assert.Empty(t, result.Events)
+					assert.GreaterOrEqual(t, result.RequeueAfter, 30*time.Second)
+					return
+				}
+				requireReady(t, result)
+				assert.Equal(t, "one", s.text("ConfigMap c", "data", "a"))
+				assert.True(t, metav1.IsControlledBy(s.get("ConfigMap c"), s.request.Owner))
+				s.cache = nil
+				s.quiet(c)
+			})
+		}
+	}
+}
+
+func TestAQuotaDoesNotHideAChildThatTheCacheLacks(t *testing.T) {
+	s := newServer(t, true)
+	s.freeze()
+	s.run(of(config("c"))...)
+	s.refuse = refusing(errForbidden, "Create")
+	result := s.run(of(config("c"))...)
+	requireReady(t, result)
+	assert.Empty(t, result.Problems)
+}
+
+func TestOneFailureDoesNotStopItsWave(t *testing.T) {
+	errTimeout := errors.New("timeout on port 51234")
+	for _, tt := range []struct {
+		name    string
+		cause   error
+		reason  string
+		isError bool
+	}{
+		{"a refusal is a Problem", errForbidden, pass.ReasonRefused, false},
+		{"a timeout is an error", errTimeout, pass.ReasonCallFailed, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.refuse = refusing(tt.cause, "Create ConfigMap a")
+			result, err := s.try(append(of(config("a"), config("b")), children.Child{Desired: config("c"), Wave: 1})...)
+			assert.Equal(t, tt.isError, errors.Is(err, tt.cause))
+			require.NotErrorIs(t, err, pass.ErrInvalid)
+			assert.Equal(t, tt.isError, len(result.Problems) == 0)
+			requireNotReady(t, result, tt.reason, "ConfigMap a")
+			assert.Contains(t, s.objects, "ConfigMap b")
+			assert.NotContains(t, s.objects, "ConfigMap c")
+		})
+	}
+}
+
+func TestAStaleCopyIsRoutine(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(config("c"))...)
+	s.freeze()
+	changed := of(config("c", "data: {a: two}"))
+	s.run(changed...)
+	result := s.run(changed...)
+	requireNotReady(t, result, pass.ReasonStale, "ConfigMap c")
+	assert.Positive(t, result.RequeueAfter)
+	assert.Empty(t, result.Events)
+	assert.Empty(t, result.Problems)
+}
+
+func TestAStaleOwnerUndoesNothing(t *testing.T) {
+	s := newServer(t, true)
+	s.request.Owner.SetGeneration(2)
+	s.run(of(config("new"), job(image("b")))...)
+	s.request.Owner.SetGeneration(1)
+	requireNotReady(t, s.writes(set{{Desired: job(), Recreate: true}}), pass.ReasonStale, "later generation")
+}
+
+func TestRewrittenValuesSettle(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		s.webhook = func(o *loose) {
+			if !strings.Contains(fmt.Sprint(o.Object["spec"]), "mirror") {
+				o.Object = merged(o, image("mirror")).Object
+			}
+		}
+		all := of(deployment("web"))
+		s.writes(all, "Create Deployment web", "Patch Deployment web")
+		s.rolledOut("Deployment web")
+		requireReady(t, s.quiet(all...))
+
+		all = of(deployment("web", "spec: {replicas: 3}"))
+		s.writes(all, "Patch Deployment web")
+		s.quiet(all...)
+
+		s.edit("Deployment web", image("drift"))
+		s.writes(all, "Patch Deployment web")
+		s.quiet(all...)
+
+		all = of(deployment("web", image("b")))
+		s.writes(all, "Patch Deployment web", "Patch Deployment web")
+		s.quiet(all...)
+	})
+}
+
+func TestAValueThatIsRewrittenAnewEachTimeSettles(t *testing.T) {
+	s := newServer(t, false)
+	s.webhook = func(o *loose) { o.Object = merged(o, "data: {a: v"+strconv.Itoa(s.version)+"}").Object }
+	s.writes(of(config("c")), "Create ConfigMap c", "Patch ConfigMap c", "Patch ConfigMap c")
+	s.quiet(of(config("c"))...)
+}
+
+func TestARewrittenSecretStillTakesANewValue(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		s.webhook = func(o *loose) { o.Object = merged(o, "data: {password: c2VhbGVk}").Object }
+		s.run(of(secret("s", "one"))...)
+		s.quiet(of(secret("s", "one"))...)
+		s.webhook = nil
+		s.writes(of(secret("s", "two")), "Patch Secret s")
+		assert.Equal(t, "dHdv", s.text("Secret s", "data", "password"))
+	})
+}
+
+func TestADroppedValueIsAProblemAndNoLoop(t *testing.T) {
+	s := newServer(t, false)
+	s.webhook = func(o *loose) { unstructured.RemoveNestedField(o.Object, "spec", "color") }
+	s.run(of(widget())...)
+	result := s.quiet(of(widget())...)
+	require.Len(t, result.Problems, 1)
+	assert.Contains(t, result.Problems[0].Message, "drops spec.color")
+
+	s.webhook = nil
+	s.edit("Widget w", "metadata: {annotations: {reconcilekit/rewritten: null}}")
+	assert.Empty(t, s.writes(of(widget()), "Patch Widget w").Problems)
+}
+
+func TestOnce(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		generated := func(password string, pieces ...string) set {
+			return set{{Desired: merged(secret("s", password), pieces...), Once: []string{"data.password"}, Recreate: true}}
+		}
+		s.writes(generated("one"), "Create Secret s")
+		s.quiet(generated("two")...)
+		s.quiet(generated("", "data: null")...)
+		s.writes(generated("two", "data: {user: bWU=}"), "Patch Secret s")
+		assert.Equal(t, "b25l", s.text("Secret s", "data", "password"))
+
+		s.edit("Secret s", "data: {password: null}")
+		s.writes(generated("two", "data: {user: bWU=}"), "Patch Secret s")
+		assert.Equal(t, "dHdv", s.text("Secret s", "data", "password"))
+		s.quiet(generated("three", "data: {user: bWU=}")...)
+
+		s.edit("Secret s", "type: Opaque")
+		requireNotReady(t, s.run(generated("three", "type: a.io/b")...), children.ReasonImmutable, "type")
+		assert.Equal(t, "dHdv", s.text("Secret s", "data", "password"), "it is never recreated")
+	})
+}
+
+func TestOnceWithStringData(t *testing.T) {
+	for _, path := range []string{"data.password", "stringData.password"} {
+		s := newServer(t, true)
+		generated := func(password string) set {
+			return set{{Desired: parse("v1 Secret s", "stringData: {password: "+password+"}"), Once: []string{path}}}
+		}
+		s.run(generated("one")...)
+		s.quiet(generated("two")...)
+		s.edit("Secret s", "data: null")
+		s.writes(generated("two"), "Patch Secret s")
+		assert.Equal(t, "dHdv", s.text("Secret s", "data", "password"), path)
+	}
+}
+
+func TestNoSecretValueIsShown(t *testing.T) {
+	const password, encoded = "hunter2", "aHVudGVyMg"
+	for _, cause := range []error{nil, errInvalid("data", password), errors.New("cannot send " + encoded)} {
+		s := newServer(t, true)
+		s.run(of(secret("s", "old"))...)
+		var shown []any
+		s.refuse = func(call pass.Call) error {
+			shown = append(shown, call.Reason, call.Message)
+			return cause
+		}
+		result, err := s.try(of(secret("s", password), secret("new", password))...)
+		text := fmt.Sprint(result, err, shown, s.get("Secret s").GetAnnotations())
+		for _, hidden := range []string{password, encoded, string(s.get("Secret s").GetUID())} {
+			assert.NotContains(t, text, hidden)
+		}
+	}
+}
+
+func TestAChildThatIsCachedAsMetadataIsRead(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(secret("s", "one"), secret("gone", "x"))...)
+	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
+	for _, o := range s.objects {
+		list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: s.form(o).(*corev1.Secret).ObjectMeta})
+	}
+	s.cache, s.request.Live = state{}, []runtime.Object{list}
+	s.refuse = refusing(errors.New("no answer"), "Get")
+	_, err := s.try(of(secret("s", "two"), secret("gone", "x"))...)
+	require.Error(t, err)
+	s.refuse = nil
+	requireReady(t, s.writes(of(secret("s", "two")), "Patch Secret s", "Delete Secret gone"))
+}
+
+func TestTheBetterOfTwoCopiesCounts(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(config("c", "data: {a: old}"))...)
+	old := s.get("ConfigMap c")
+	s.run(of(config("c"))...)
+	partial := &metav1.PartialObjectMetadata{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c", ResourceVersion: "99"},
+	}
+	s.cache = state{}
+	for _, live := range [][]runtime.Object{{old, partial, s.get("ConfigMap c")}, {s.get("ConfigMap c"), partial, old}} {
+		s.request.Live = live
+		s.quiet(of(config("c"))...)
+	}
+}
+
+func TestUnstructuredAsPeopleWriteIt(t *testing.T) {
+	s := newServer(t, false)
+	w := &loose{Object: map[string]any{
+		"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": "w", "namespace": "ns"},
+		"spec": map[string]any{"size": 1, "tags": []string{"a"}, "items": []any{}},
+	}}
+	s.request.Children = of(w)
+	for _, want := range [][]string{{"Create Widget w"}, nil} {
+		s.calls = nil
+		_, err := children.Run(s.request, s.send)
+		require.NoError(t, err)
+		assert.Equal(t, want, s.calls)
+		s.request.Live = []runtime.Object{&unstructured.UnstructuredList{Items: []loose{*s.get("Widget w")}}}
+	}
+}
+
+func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
+	type unknown struct{ corev1.ConfigMap }
+	add := func(c children.Child) func(*children.Request) {
+		return func(r *children.Request) { r.Children = append(r.Children, c) }
+	}
+	live := func(o runtime.Object) func(*children.Request) {
+		return func(r *children.Request) { r.Live = []runtime.Object{o} }
+	}
+	cyclic := widget()
+	cyclic.Object["spec"] = cyclic.Object
+	tests := []struct {
+		name   string
+		change func(*children.Request)
+		want   string
+	}{
+		{"no owner", func(r *children.Request) { r.Owner = (*corev1.Pod)(nil) }, "Owner"},
+		{"an owner of unknown type", func(r *children.Request) {
+			r.Owner = &unknown{corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}
+		}, "Owner"},
+		{"no manager", func(r *children.Request) { r.Manager = "" }, "Manager"},
+		{"a nil child", add(children.Child{}), "Children[1]: Desired"},
+		{"a typed nil", add(children.Child{Desired: (*corev1.Pod)(nil)}), "Children[1]: Desired"},
+		{"an unknown type", add(children.Child{Desired: &unknown{}}), "does not know"},
+		{"no name", add(children.Child{Desired: &corev1.Secret{}}), "metadata.name"},
+		{"twice, in two forms", add(children.Child{Desired: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}}), "is also Children[0]"},
+		{"the owner itself", add(children.Child{Desired: parse("example.com/v1 App shop", inNamespace)}), "is the owner"},
+		{"no namespace to give", func(r *children.Request) { r.Owner.SetNamespace("") }, "metadata.namespace"},
+		{"metadata only", add(children.Child{Desired: &metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "p"},
+		}}), "cannot be written"},
+		{"another controller", add(children.Child{Desired: config("d", strings.Replace(controlled, "owner-1", "x", 1))}), "another controller"},
+		{"a reference on what outlives", add(children.Child{Desired: config("d", controlled), Outlive: true}), "cannot refer"},
+		{"a bad option", add(children.Child{Desired: config("d"), Options: []specdiff.Option{specdiff.Ignore("[")}}), "Children[1] (ConfigMap d)"},
+		{"a bad path in Once", add(children.Child{Desired: config("d"), Once: []string{"nope.x"}}), "Children[1] (ConfigMap d)"},
+		{"a nil health rule", add(children.Child{Desired: config("d"), Health: make([]health.Option, 1)}), "Health"},
+		{"a cycle", add(children.Child{Desired: cyclic}), "Widget w"},
+		{"nothing to roll", add(children.Child{Desired: config("d"), RollOnChange: true}), "no pod template"},
+		{"an input in a later wave", add(children.Child{Desired: deployment("web", mounting("c")), Wave: -1, RollOnChange: true}), "later wave"},
+		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: func(pass.Task, pass.Send) (pass.Outcome, error) {
+			return pass.Outcome{}, nil
+		}}), "Keeper"},
+		{"a nil in Live", live((*corev1.PodList)(nil)), "Live[0]"},
+		{"no object in Live", live(&metav1.Status{}), "neither an object nor a list"},
+		{"an unknown type in Live", live(&unknown{}), "does not know"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, false)
+			s.request.Children = of(config("c"))
+			tt.change(&s.request)
+			result, err := children.Run(s.request, s.send)
+			require.ErrorIs(t, err, pass.ErrInvalid)
+			requireNotReady(t, result, pass.ReasonInvalidRequest, tt.want)
+			assert.Empty(t, s.calls)
+		})
+	}
+	_, err := children.Run(newServer(t, false).request, nil)
+	require.ErrorIs(t, err, pass.ErrInvalid)
+}

@@ -1,0 +1,95 @@
+package children_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/children"
+)
+
+// keeper creates its object with a companion, and is as ready as it is told.
+type keeper struct {
+	tasks []pass.Task
+	ready metav1.ConditionStatus
+	err   error
+}
+
+func (k *keeper) keep(task pass.Task, send pass.Send) (pass.Outcome, error) {
+	k.tasks = append(k.tasks, task)
+	outcome := pass.Outcome{Ready: metav1.Condition{Status: k.ready, Reason: "Rolling", Message: "1 of 3"}}
+	if task.Live != nil || task.Held {
+		return outcome, k.err
+	}
+	record := parse("apps/v1 ControllerRevision record", controlled)
+	task.Enlist(record)
+	outcome.Events = []pass.Event{{Reason: "Made"}}
+	return outcome, errors.Join(send(pass.Call{Verb: pass.Create, Object: record}), send(pass.Call{Verb: pass.Create, Object: task.Desired}))
+}
+
+func (k *keeper) last() pass.Task { return k.tasks[len(k.tasks)-1] }
+
+func database(pieces ...string) *loose {
+	return merged(parse("apps/v1 StatefulSet db", image("a"), mounting("c")), pieces...)
+}
+
+func TestAKeptChildHasItsWaveAndItsShareInReady(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		k := &keeper{ready: "False"}
+		all := set{
+			{Desired: deployment("web")}, {Desired: config("c")},
+			{Desired: database(), Wave: 1, Keeper: k.keep, RollOnChange: true}, {Desired: config("last"), Wave: 2},
+		}
+		result := s.writes(all, "Create ConfigMap c", "Create Deployment web")
+		assert.True(t, k.last().Held)
+		assert.Equal(t, children.ReasonWaiting, result.Children[2].Reason)
+
+		s.rolledOut("Deployment web")
+		result = s.writes(all, "Create ControllerRevision record", "Create StatefulSet db")
+		requireNotReady(t, result, "Rolling", "StatefulSet db: 1 of 3")
+		assert.Len(t, result.Events, 1)
+		assert.Len(t, k.last().Cache, 2)
+		assert.NotEmpty(t, s.text("StatefulSet db", "spec", "template", "metadata", "annotations", "reconcilekit/checksum"))
+
+		k.ready = "True"
+		requireReady(t, s.writes(all, "Create ConfigMap last"))
+		s.request.Owner.SetGeneration(2)
+		s.quiet(all...)
+		assert.Equal(t, s.get("StatefulSet db").GetAnnotations()[markKey], k.last().Desired.GetAnnotations()[markKey])
+
+		k.err = errors.New("timeout")
+		result, err := s.try(all...)
+		require.ErrorIs(t, err, k.err)
+		requireNotReady(t, result, pass.ReasonCallFailed, "StatefulSet db")
+
+		k.err = nil
+		s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+		delete(s.objects, "StatefulSet db")
+		s.writes(all)
+		assert.True(t, k.last().Held && k.last().Live == nil)
+	})
+}
+
+func TestAKeptChildIsPrunedEvenWhileItIsGone(t *testing.T) {
+	s := newServer(t, true)
+	k := &keeper{ready: "False"}
+	s.run(children.Child{Desired: config("c")}, children.Child{Desired: config("old")}, children.Child{Desired: database(), Keeper: k.keep})
+	s.writes(set{{Desired: config("c")}, {Desired: database(), Keeper: k.keep}})
+	delete(s.objects, "StatefulSet db")
+	s.writes(nil, "Delete ControllerRevision record")
+	s.writes(nil, "Delete ConfigMap c", "Delete ConfigMap old")
+}
+
+func TestAKeeperGetsOnlyWhatTheOwnerControls(t *testing.T) {
+	s := newServer(t, true)
+	k := &keeper{ready: "True"}
+	s.put(database(inNamespace))
+	requireNotReady(t, s.quiet(children.Child{Desired: database(), Keeper: k.keep}), children.ReasonNotOurs, "StatefulSet db")
+	assert.Empty(t, k.tasks)
+	s.writes(set{{Desired: database(), Keeper: k.keep, Adopt: true}}, "Patch StatefulSet db")
+	assert.True(t, metav1.IsControlledBy(k.last().Live, s.request.Owner))
+}

@@ -1,0 +1,212 @@
+package children_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/children"
+)
+
+func TestPrunesOnlyWhatTheSetMade(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		s.request.Set = "other"
+		s.run(of(config("other-set"))...)
+		s.request.Set, s.request.Manager = "", "other"
+		s.run(of(config("other-manager"))...)
+		s.request.Manager = "op"
+		s.run(of(config("c"), config("released"), widget(), role())...)
+		s.put(config("unmarked", controlled))
+		s.put(merged(s.get("ConfigMap c"), "metadata: {name: copy}"))
+		s.put(merged(s.get("ConfigMap c"), "kind: Secret, data: null"))
+		s.edit("ConfigMap released", "metadata: {ownerReferences: null}")
+
+		result := s.writes(nil, "Delete ClusterRole reader", "Delete Widget w", "Delete ConfigMap c")
+		requireReady(t, result)
+		assert.Len(t, result.Events, 3)
+		s.quiet()
+	})
+}
+
+func TestADisabledChildIsPruned(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(config("ours"))...)
+	s.put(config("before", controlled))
+	s.put(config("theirs", inNamespace))
+	s.writes(set{
+		{Desired: config("ours"), Disabled: true}, {Desired: config("before"), Disabled: true}, {Desired: config("theirs"), Disabled: true},
+		{Disabled: true}, {Desired: config("either"), Disabled: true}, {Desired: config("either")},
+	}, "Create ConfigMap either", "Delete ConfigMap before", "Delete ConfigMap ours")
+}
+
+func TestPruningFromAStaleCopy(t *testing.T) {
+	for _, tt := range []struct {
+		name   string
+		change func(*server)
+		stays  bool
+	}{
+		{"its status has changed", func(s *server) { s.edit("Widget w", "status: {a: b}") }, false},
+		{"it is gone", func(s *server) { delete(s.objects, "Widget w") }, false},
+		{"it was given away", func(s *server) { s.edit("Widget w", "metadata: {ownerReferences: null}") }, true},
+		{"it was replaced", func(s *server) { o := s.get("Widget w"); delete(s.objects, "Widget w"); s.put(o) }, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, false)
+			s.run(of(widget())...)
+			s.freeze()
+			tt.change(s)
+			s.run()
+			assert.Equal(t, tt.stays, s.objects["Widget w"] != nil)
+		})
+	}
+}
+
+func TestARefusedPruneIsNotReady(t *testing.T) {
+	s := newServer(t, false)
+	s.run(of(widget())...)
+	s.refuse = refusing(errForbidden, "Delete")
+	requireNotReady(t, s.run(), pass.ReasonRefused, "Delete of Widget w")
+}
+
+func TestDataStaysUnlessTheCallerSaysOtherwise(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(claim(), parse("v1 Namespace n1"), parse("v1 PersistentVolume v"), parse("apiextensions.k8s.io/v1 CustomResourceDefinition d"))...)
+	result := s.quiet()
+	requireReady(t, result)
+	require.Len(t, result.Problems, 4)
+	assert.Equal(t, children.ReasonRetained, result.Problems[0].Reason)
+	s.request.PruneData = func(live pass.Object) bool { return live.GetName() == "data" }
+	s.writes(nil, "Delete PersistentVolumeClaim data")
+}
+
+func TestAConfigStaysThroughARollout(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		s.run(of(config("old"), deployment("web", mounting("old")))...)
+		s.rolledOut("Deployment web")
+		all := of(config("new"), deployment("web", mounting("new")))
+		assert.Positive(t, s.writes(all, "Create ConfigMap new", "Patch Deployment web").RequeueAfter)
+		s.quiet(all...)
+		s.edit("Deployment web", "status: {observedGeneration: 2, replicas: 2}")
+		s.quiet(all...)
+		s.edit("Deployment web", "status: {replicas: 1, terminatingReplicas: 1}")
+		s.quiet(all...)
+		s.edit("Deployment web", "status: {terminatingReplicas: 0, availableReplicas: 0}")
+		s.writes(all, "Delete ConfigMap old")
+
+		s.writes(nil, "Delete Deployment web")
+		s.writes(nil, "Delete ConfigMap new")
+	})
+}
+
+func TestAConfigStaysThoughTheCacheHidesTheRollout(t *testing.T) {
+	s := newServer(t, true)
+	first := of(config("a"), deployment("web", mounting("a")))
+	s.run(first...)
+	s.rolledOut("Deployment web")
+	old := s.get("Deployment web")
+	s.run(of(config("a"), config("b"), deployment("web", mounting("b")))...)
+	s.freeze()
+	s.cache["Deployment web"] = old
+	s.writes(first)
+	s.refuse = refusing(errForbidden, "Get")
+	s.writes(first)
+}
+
+func TestWhatKeepsAnInput(t *testing.T) {
+	env := func(text string) string { return pods("initContainers: [{name: i, image: a, " + text + "}]") }
+	edited := "metadata: {generation: 1}"
+	tests := []struct {
+		name        string
+		input, user *loose
+		stays       bool
+	}{
+		{"envFrom", config("x"), deployment("web", env("envFrom: [{configMapRef: {name: x}}]")), true},
+		{"envFrom of a Secret", secret("x", "a"), deployment("web", env("envFrom: [{secretRef: {name: x}}]")), true},
+		{"an env var", config("x"), deployment("web", env("env: [{name: A, valueFrom: {configMapKeyRef: {name: x, key: a}}}]")), true},
+		{"a Secret volume", secret("x", "a"), deployment("web", pods("volumes: [{name: v, secret: {secretName: x}}]")), true},
+		{"a projection", secret("x", "a"), deployment("web", pods("volumes: [{name: v, projected: {sources: [{configMap: {name: c}}, {secret: {name: x}}]}}]")), true},
+		{"a driver's credentials", secret("x", "a"), deployment("web", pods("volumes: [{name: v, csi: {driver: d, nodePublishSecretRef: {name: x}}}]")), true},
+		{"a pull secret", secret("x", "a"), deployment("web", pods("imagePullSecrets: [{name: x}]")), true},
+		{"an account", parse("v1 ServiceAccount x"), deployment("web", pods("serviceAccountName: x")), true},
+		{"the same name of another kind", secret("x", "a"), deployment("web", mounting("x")), false},
+		{"a new workload that does not use it", config("x"), deployment("web"), false},
+		{"a running Job", config("x"), job(mounting("x")), true},
+		{"a finished Job", config("x"), job(mounting("x"), "status: {conditions: [{type: Complete, status: 'True'}]}"), false},
+		{"a CronJob", config("x"), parse("batch/v1 CronJob c", "spec: {jobTemplate: {"+mounting("x")+"}}"), true},
+		{"an earlier run of a CronJob", config("x"), parse("batch/v1 CronJob c", edited, "spec: {schedule: a}, status: {active: [{name: j}]}"), true},
+		{"a pod", config("x"), parse("v1 Pod p", "spec: {volumes: [{name: v, configMap: {name: x}}]}"), true},
+		{"outdated pods under OnDelete", config("x"), parse("apps/v1 StatefulSet s", image("a"), "status: {replicas: 2, updatedReplicas: 1}"), true},
+		{"outdated daemons", config("x"), parse("apps/v1 DaemonSet s", image("a"), "status: {currentNumberScheduled: 1}"), true},
+		{"an edited ReplicaSet", config("x"), parse("apps/v1 ReplicaSet s", edited, image("a"), "status: {observedGeneration: 2, replicas: 1}"), true},
+		{"a ReplicaSet as it was made", config("x"), parse("apps/v1 ReplicaSet s", image("a"), "status: {replicas: 1}"), false},
+		{"a custom workload", config("x"), widget(image("a"), mounting("x")), true},
+		{"a custom workload that rolls", config("x"), widget(edited, image("a"), "status: {phase: Updating}"), true},
+		{"a custom resource without pods", config("x"), widget(edited, "spec: {template: text}, status: {phase: Updating}"), false},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *server) {
+				s.run(of(tt.input)...)
+				s.put(merged(tt.user, controlled))
+				s.run()
+				assert.Equal(t, tt.stays, s.objects[nameOf(tt.input)] != nil)
+			})
+		})
+	}
+}
+
+func TestChildrenWithoutAReference(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		all := append(of(config("near"), config("far", "metadata: {namespace: far}"), merged(role(), inNamespace), parse("example.com/v1 Global g")),
+			children.Child{Desired: config("lasting"), Outlive: true})
+		assert.False(t, s.run(all...).Finalized)
+		for _, name := range []string{"ConfigMap far", "ClusterRole reader", "Global g", "ConfigMap lasting"} {
+			assert.Empty(t, s.get(name).GetOwnerReferences(), name)
+			kind, owner, ok := children.OwnerOf(s.form(s.get(name)))
+			assert.Equal(t, fmt.Sprint(schema.GroupKind{Group: "example.com", Kind: "App"}, types.NamespacedName{Namespace: "ns", Name: "shop"}, true), fmt.Sprint(kind, owner, ok))
+		}
+		_, _, ok := children.OwnerOf(merged(s.get("Global g"), "metadata: {name: copy}"))
+		assert.False(t, ok)
+		s.quiet(all...)
+
+		s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+		delete(s.objects, "ConfigMap near")
+		s.edit("Global g", "metadata: {finalizers: [a.io/b]}")
+		s.freeze()
+		delete(s.cache, "ClusterRole reader")
+		result := s.writes(all, "Delete ClusterRole reader", "Delete Global g", "Delete ConfigMap far")
+		requireNotReady(t, result, children.ReasonOwnerDeleted, "being deleted")
+		assert.False(t, result.Finalized)
+		assert.False(t, s.writes(all).Finalized, "one is still terminating")
+		delete(s.objects, "Global g")
+		s.refuse = refusing(errForbidden, "Get ClusterRole")
+		assert.False(t, s.run(all...).Finalized, "one cannot be read")
+		s.refuse, s.cache = nil, nil
+		assert.True(t, s.writes(all).Finalized)
+		assert.True(t, s.writes(nil).Finalized, "what outlives says so itself")
+	})
+}
+
+func TestOutliveCanBeSwitched(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(config("c"))...)
+	s.writes(set{{Desired: config("c"), Outlive: true}}, "Patch ConfigMap c")
+	assert.Empty(t, s.get("ConfigMap c").GetOwnerReferences())
+	s.writes(of(config("c")), "Patch ConfigMap c")
+	assert.Len(t, s.get("ConfigMap c").GetOwnerReferences(), 1)
+}
+
+func TestAClusterScopedOwnerOwnsAnywhere(t *testing.T) {
+	s := newServer(t, true)
+	s.request.Owner.SetNamespace("")
+	s.run(of(config("c", inNamespace), role())...)
+	for _, o := range s.objects {
+		assert.True(t, metav1.IsControlledBy(o, s.request.Owner))
+	}
+}

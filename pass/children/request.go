@@ -1,0 +1,113 @@
+package children
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+	"github.com/reconcilekit/reconcilekit/specdiff/health"
+)
+
+// A Request is all that one pass goes by. Nothing in it is changed.
+type Request struct {
+	// Owner is the object that the children are for, as it is stored.
+	Owner pass.Object
+	// Scheme names the kinds of typed objects.
+	Scheme *runtime.Scheme
+	// Manager is the field manager, and the name for specdiff.Track. It must stay the same across releases.
+	Manager string
+	// Set tells apart several sets that one manager keeps for one owner. Most leave it empty.
+	Set string
+
+	// Children are what the owner should have.
+	Children []Child
+	// Live has objects and whole lists from the cache, typed or unstructured. Those of others may be among
+	// them. A PartialObjectMetadata is enough to prune by; a wanted child that is given so is read from the
+	// server on every pass.
+	Live []runtime.Object
+	// Now is the time of this pass.
+	Now time.Time
+
+	// PruneData is asked about each claim, volume, namespace and CRD that the set no longer wants. Unless it
+	// says true, the object stays and is listed in Problems. It must not change the object.
+	PruneData func(live pass.Object) bool
+}
+
+// A Child is one object that the owner should have.
+type Child struct {
+	// Desired needs a name, and no owner reference. A built-in kind without a namespace gets the owner's. A
+	// custom resource without one is taken as cluster-scoped, unless Live shows that its kind is not.
+	Desired pass.Object
+	// Options say how it is compared and merged, beside specdiff.Track, which is always there.
+	Options []specdiff.Option
+	// Wave holds back its creation and updates until every child of a lower wave is healthy.
+	Wave int
+	// Disabled makes it as if it were not listed, so that it is pruned, and Desired may then be nil. If Desired
+	// is given, the object is also pruned where the owner controls it from before this library.
+	Disabled bool
+
+	// Recreate lets a change that the server refuses delete the object and make it anew, after a dry run has
+	// shown that the new one is valid. It never applies to a claim, a volume, a namespace, a CRD, a StatefulSet
+	// or a child with Once.
+	Recreate bool
+	// Adopt takes over an object of this name that has no controller, unless it is marked as another owner's.
+	Adopt bool
+	// Outlive leaves out the owner reference, so that the child stays when the owner is deleted. It is still
+	// pruned when a living owner no longer wants it. A later owner of the same name takes it back with Adopt.
+	Outlive bool
+	// Once has the paths, such as "data.password", of values that are written when they are missing and never
+	// again. Desired may have a fresh random value there on every pass. See specdiff.Path for the syntax.
+	Once []string
+	// RollOnChange gives a workload's pod template a checksum of the set's ConfigMaps and Secrets that it uses,
+	// so that its pods roll when they change. Switching it on or off rolls them once.
+	RollOnChange bool
+
+	// Health has rules of your own for judging the child.
+	Health []health.Option
+	// AwaitStatus says that a controller is sure to report on the child. Without it, a custom resource that
+	// shows no status and an Ingress without an address count as ready, and hold a wave only for their first
+	// 30 seconds; and an unbound claim holds none, unless Live has its StorageClass and that binds at once.
+	AwaitStatus bool
+
+	// Keeper is another pass that writes this child. It cannot go with Recreate, Outlive, Once or Health, and
+	// the child must be able to have an owner reference.
+	Keeper pass.Keeper
+}
+
+// A Result is how the set stands after a pass.
+type Result struct {
+	pass.Outcome
+	// Children has an entry for each of the request's, in the same order.
+	Children []Standing
+	// Finalized says that the owner is being deleted, and that its finalizer may go: the children that the
+	// garbage collector would not find are gone, apart from those that are to stay.
+	Finalized bool
+}
+
+// A Standing is how one child stands. That of a disabled child is zero.
+type Standing struct {
+	Object corev1.ObjectReference
+	// Ready is the child's share in the Ready condition.
+	Ready bool
+	// Status is the child's health if it is as desired, and otherwise says why it is not.
+	health.Status
+}
+
+// The reasons of Ready, Problems and Events, beside those of package pass. For a child that is as desired and
+// not healthy, Ready has the name of its health.State.
+const (
+	ReasonCreated      = "Created"      // Event
+	ReasonUpdated      = "Updated"      // Event
+	ReasonAdopted      = "Adopted"      // Event
+	ReasonPruned       = "Pruned"       // Event
+	ReasonRecreating   = "Recreating"   // Event and Ready: it was deleted, to be made anew
+	ReasonRewritten    = "Rewritten"    // Event, and a Problem while values are dropped: the server stored something else
+	ReasonWaiting      = "Waiting"      // Ready: it waits for another child
+	ReasonOwnerDeleted = "OwnerDeleted" // Ready: the owner is being deleted
+	ReasonNotOurs      = "NotOurs"      // Ready and Problem: another object has its name
+	ReasonImmutable    = "Immutable"    // Ready and Problem: a change cannot be made to the object that exists
+	ReasonRetained     = "Retained"     // Problem: it is not wanted, and stays since it holds data
+)

@@ -1,0 +1,160 @@
+package children
+
+// This file ends the loop of writes that cannot stick, because a webhook rewrites a value or an outdated CRD drops
+// it. It keeps on the child what a specdiff.Memo keeps in memory, so that the caller has nothing to hold, and a
+// restart recreates nothing. It is a stored format, which docs/children.md describes.
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+const (
+	rewritesAnnotation = "reconcilekit/rewritten"
+	rewritesPrefix     = "1;"
+	originPrefix       = "1;from="
+	// maxRewrites keeps the annotation within 24 KiB.
+	maxRewrites = 2000
+)
+
+// rewrites are the differences from desired that the server itself has put into a child.
+type rewrites struct {
+	child   *child
+	digests sets.Set[string]
+	origin  string // the whole annotation, while it only says what the child was made from
+}
+
+func (c *child) rewrites() rewrites {
+	text := c.live.GetAnnotations()[rewritesAnnotation]
+	if strings.HasPrefix(text, originPrefix) {
+		return rewrites{origin: text}
+	}
+	if list, ok := strings.CutPrefix(text, rewritesPrefix); ok {
+		return rewrites{child: c, digests: sets.New(strings.Split(list, ",")...)}
+	}
+	return rewrites{}
+}
+
+func (r rewrites) has(change specdiff.Change) bool {
+	return len(r.digests) > 0 && (r.digests.Has(r.child.digest(change, true)) || r.digests.Has(r.child.digest(change, false)))
+}
+
+// digest names a change of this very object, with or without the value that live has.
+func (c *child) digest(change specdiff.Change, withLive bool) string {
+	parts := []string{string(change.Path), shown(change.Desired, c.desired, change.Path)}
+	if withLive {
+		parts = append(parts, shown(change.Live, c.live.Object, change.Path))
+	}
+	return digest(string(c.live.GetUID()), parts...)[:11]
+}
+
+// shown stands in for a value that specdiff hides: by the entry of a ConfigMap or Secret, or else by all the
+// object's content.
+func shown(value string, o pass.Object, path specdiff.Path) string {
+	if !strings.Contains(value, "(hidden)") {
+		return value
+	}
+	if entries, err := entriesOf(o); err == nil && len(entries) > 0 {
+		for name, entry := range entries {
+			if strings.HasSuffix(string(path), "data."+name) || strings.HasSuffix(string(path), `ata["`+name+`"]`) {
+				return entry
+			}
+		}
+		text, _ := json.Marshal(entries) // strings always can be
+		return string(text)
+	}
+	content, _ := contentOf(o) // specdiff has read it
+	delete(content, "metadata")
+	delete(content, "status")
+	delete(content, "apiVersion")
+	delete(content, "kind")
+	text, _ := json.Marshal(content)
+	return string(text)
+}
+
+// origin is what a new child that may be recreated says of the desired object that it is made from. There is no
+// UID yet to key the digest with, so a Secret says nothing.
+func (c *child) origin() string {
+	if !c.recreatable() || c.kind.input {
+		return ""
+	}
+	text, _ := json.Marshal(c.desired) // specdiff has read it
+	return originPrefix + digest("", string(text))
+}
+
+// madeFromDesired reports whether making the child anew would give the same object again.
+func (c *child) madeFromDesired() bool {
+	origin := c.rewrites().origin
+	return origin != "" && origin == c.origin()
+}
+
+// settle compares the server's answer to a write with desired, and notes on the child what did not stick. The
+// unsent changes are no part of that.
+func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
+	// Noting it is a write as well, at which a webhook that sets a new value every time sets another.
+	for _, withLive := range []bool{true, false} {
+		lost, err := specdiff.Compare(c.desired, c.live.Object, c.options...)
+		if err != nil {
+			return s.unusable(c, err)
+		}
+		lost = slices.DeleteFunc(lost, func(change specdiff.Change) bool {
+			return change.Kind == specdiff.RecordOnly || slices.ContainsFunc(unsent, func(u specdiff.Change) bool { return u.Path == change.Path })
+		})
+		known := c.rewrites()
+		if !slices.ContainsFunc(lost, func(change specdiff.Change) bool { return !known.has(change) }) {
+			s.reportDropped(c, lost)
+			break
+		}
+		if answer := s.noteRewrites(c, lost, withLive); answer.Verdict != journal.Done {
+			return c.unanswered(answer)
+		}
+	}
+	return s.judge(c)
+}
+
+func (s *set) noteRewrites(c *child, lost specdiff.Diff, withLive bool) journal.Answer {
+	known := c.rewrites()
+	var digests []string
+	for _, change := range lost[:min(len(lost), maxRewrites)] {
+		steady := known.digests.Has(c.digest(change, true)) || withLive && !known.digests.Has(c.digest(change, false))
+		digests = append(digests, c.digest(change, steady))
+	}
+	// The digests hold only for the values that they were made from, so the patch needs no resourceVersion.
+	metadata := map[string]any{"annotations": map[string]string{rewritesAnnotation: rewritesPrefix + strings.Join(digests, ",")}}
+	if uid := c.live.GetUID(); uid != "" {
+		metadata["uid"] = uid
+	}
+	patch, _ := json.Marshal(map[string]any{"metadata": metadata}) // strings always can be
+	call := pass.Call{
+		Verb: pass.Patch, Object: c.live.target(), Patch: patch, PatchType: types.MergePatchType,
+		Reason: ReasonRewritten, Message: fmt.Sprintf("the server stored %s with another %s", c, places(lost)),
+	}
+	answer := s.Try(call)
+	s.Note(answer)
+	if answer.Verdict == journal.Done && call.Object.GetResourceVersion() != "" {
+		c.is(call.Object)
+		if withLive && c.live.GetAnnotations()[rewritesAnnotation] != "" {
+			s.Event(corev1.EventTypeNormal, answer.Object, answer.Reason, answer.Message)
+		}
+	}
+	return answer
+}
+
+// reportDropped tells of the values that the server does not store at all, as under a CRD that is too old.
+func (s *set) reportDropped(c *child, rewritten specdiff.Diff) {
+	dropped := slices.DeleteFunc(slices.Clone(rewritten), func(change specdiff.Change) bool { return change.Kind != specdiff.Added })
+	if len(dropped) > 0 {
+		s.Problem(c.live.reference(), ReasonRewritten, fmt.Sprintf(
+			"%s: the server drops %s; remove the annotation %s to have it written again", c, places(dropped), rewritesAnnotation))
+	}
+}

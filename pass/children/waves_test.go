@@ -1,0 +1,102 @@
+package children_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/specdiff/health"
+)
+
+func TestWavesHoldWritesAndNotPruning(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		s.run(of(config("old"), config("later"))...)
+		all := set{{Desired: config("new"), Wave: 2}, {Desired: config("later", "data: {a: two}"), Wave: 1}, {Desired: deployment("web"), Wave: -1}}
+		result := s.writes(all, "Create Deployment web", "Delete ConfigMap old")
+		requireNotReady(t, result, "Progressing", "Deployment web")
+		assert.Equal(t, "it waits for Deployment web", result.Children[0].Message)
+		s.rolledOut("Deployment web")
+		requireReady(t, s.writes(all, "Patch ConfigMap later", "Create ConfigMap new"))
+	})
+}
+
+func TestReadyNamesTheFirstAsListed(t *testing.T) {
+	s := newServer(t, true)
+	s.put(config("c", inNamespace))
+	requireNotReady(t, s.run(of(deployment("web"), config("c"), deployment("api"))...), "Progressing", "Deployment web")
+}
+
+func TestAWaveRestsOnTheServersWord(t *testing.T) {
+	for _, tt := range []struct {
+		name   string
+		change func(*server)
+		holds  bool
+	}{
+		{"only its status was written again", func(s *server) { s.edit("Deployment web", "status: {collisionCount: 1}") }, false},
+		{"it is no longer healthy", func(s *server) { s.edit("Deployment web", "status: {availableReplicas: 0}") }, true},
+		{"it was changed", func(s *server) { s.edit("Deployment web", image("b")); s.rolledOut("Deployment web") }, true},
+		{"it is gone", func(s *server) { delete(s.objects, "Deployment web") }, true},
+		{"it cannot be read", func(s *server) { s.refuse = refusing(errForbidden, "Get") }, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.run(of(deployment("web"))...)
+			s.rolledOut("Deployment web")
+			s.freeze()
+			tt.change(s)
+			result := s.run(children.Child{Desired: deployment("web")}, children.Child{Desired: config("c"), Wave: 1})
+			assert.Equal(t, tt.holds, s.objects["ConfigMap c"] == nil)
+			assert.Equal(t, tt.holds, result.RequeueAfter > 0)
+		})
+	}
+}
+
+func TestTheStatusFromBeforeAWriteDoesNotCount(t *testing.T) {
+	s := newServer(t, false)
+	s.run(of(widget())...)
+	s.edit("Widget w", "status: {phase: Ready}")
+	requireNotReady(t, s.writes(set{{Desired: widget("spec: {size: 2}")}, {Desired: config("c"), Wave: 1}}, "Patch Widget w"), "Progressing", "just been changed")
+}
+
+func TestWhatHoldsAWave(t *testing.T) {
+	class := func(mode string) []runtime.Object {
+		return []runtime.Object{parse("storage.k8s.io/v1 StorageClass fast", "volumeBindingMode: "+mode)}
+	}
+	never := health.Rule(func(runtime.Object, health.Status) health.Status { return health.Status{} })
+	tests := []struct {
+		name                  string
+		first                 children.Child
+		live                  []runtime.Object
+		atFirst, later, ready bool
+	}{
+		{"a resource without a status", children.Child{Desired: widget()}, nil, true, false, true},
+		{"one whose status is awaited", children.Child{Desired: widget(), AwaitStatus: true}, nil, true, true, false},
+		{"one that the caller's rule cannot judge", children.Child{Desired: widget(), Health: []health.Option{never}}, nil, true, true, false},
+		{"an Ingress without an address", children.Child{Desired: parse("networking.k8s.io/v1 Ingress i")}, nil, true, false, true},
+		{"a load balancer without one", children.Child{Desired: parse("v1 Service s", "spec: {type: LoadBalancer}")}, nil, true, true, false},
+		{"a claim of an unknown class", children.Child{Desired: claim()}, nil, false, false, false},
+		{"a claim that waits for its consumer", children.Child{Desired: claim()}, class("WaitForFirstConsumer"), false, false, false},
+		{"a claim that binds at once", children.Child{Desired: claim()}, class("Immediate"), true, true, false},
+		{"a Job that runs", children.Child{Desired: job()}, nil, true, true, false},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *server) {
+				s.request.Live = tt.live
+				all := set{tt.first, {Desired: config("c"), Wave: 1}}
+				result := s.run(all...)
+				assert.Equal(t, tt.atFirst, s.objects["ConfigMap c"] == nil)
+				assert.Equal(t, tt.atFirst && !tt.later, result.RequeueAfter == 30*time.Second)
+				s.request.Now = epoch.Add(30 * time.Second)
+				result = s.run(all...)
+				assert.Equal(t, tt.later, s.objects["ConfigMap c"] == nil)
+				assert.Equal(t, tt.ready, result.Ready.Status == "True")
+				s.request.Now = epoch.Add(time.Hour)
+				assert.Equal(t, result.Ready, s.quiet(all...).Ready)
+			})
+		})
+	}
+}

@@ -1,0 +1,54 @@
+package pass_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+)
+
+func TestJoinPicksReady(t *testing.T) {
+	tests := []struct {
+		name     string
+		statuses []metav1.ConditionStatus
+		want     int
+	}{
+		{"the first of all that are True", []metav1.ConditionStatus{"True", "True"}, 0},
+		{"Unknown before True", []metav1.ConditionStatus{"True", "Unknown"}, 1},
+		{"the first False before all", []metav1.ConditionStatus{"Unknown", "False", "False", "True"}, 1},
+		{"a zero Outcome is passed over", []metav1.ConditionStatus{"", "True", ""}, 1},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			var outcomes []pass.Outcome
+			for i, status := range tt.statuses {
+				outcomes = append(outcomes, pass.Outcome{Ready: metav1.Condition{Status: status, ObservedGeneration: int64(i)}})
+			}
+			assert.Equal(t, outcomes[tt.want].Ready, pass.Join(outcomes...).Ready)
+		})
+	}
+	assert.Equal(t, metav1.ConditionUnknown, pass.Join().Ready.Status)
+}
+
+func TestJoinKeepsTheRest(t *testing.T) {
+	some := pass.Outcome{RequeueAfter: time.Minute, Events: make([]pass.Event, 1), Problems: make([]pass.Problem, 2)}
+	joined := pass.Join(some, pass.Outcome{RequeueAfter: time.Second}, pass.Outcome{}, some)
+	assert.Equal(t, time.Second, joined.RequeueAfter)
+	assert.Len(t, joined.Events, 2)
+	assert.Len(t, joined.Problems, 4)
+}
+
+func TestAVerbReadsItsNameBack(t *testing.T) {
+	for verb, name := range map[pass.Verb]string{0: "Verb(0)", pass.Get: "Get", pass.TryCreate: "TryCreate", pass.Orphan: "Orphan"} {
+		text, err := verb.MarshalText()
+		require.NoError(t, err)
+		assert.Equal(t, name, string(text))
+		var read pass.Verb
+		require.NoError(t, read.UnmarshalText(text))
+		assert.Equal(t, verb, read)
+	}
+}
