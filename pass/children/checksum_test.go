@@ -60,7 +60,7 @@ func TestChecksumsOfOtherWorkloads(t *testing.T) {
 		widget(image("a"), mounting("c")),
 		parse("batch/v1 CronJob j", "spec: {jobTemplate: {"+mounting("c")+"}}"),
 	} {
-		inBothForms(t, func(t *testing.T, s *server) {
+		inBothForms(t, func(_ *testing.T, s *server) {
 			s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnChange: true})
 			s.writes(set{{Desired: config("c", "data: {b: x}")}, {Desired: workload, RollOnChange: true}}, "Patch ConfigMap c", "Patch "+nameOf(workload))
 		})

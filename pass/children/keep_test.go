@@ -56,7 +56,7 @@ func TestAnUpdateKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
 }
 
 func TestExactLeavesTheMarkAndTheReference(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(_ *testing.T, s *server) {
 		all := set{{Desired: config("c"), Options: []specdiff.Option{specdiff.Exact()}}}
 		s.writes(all, "Create ConfigMap c")
 		s.quiet(all...)

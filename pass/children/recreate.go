@@ -59,12 +59,27 @@ func (s *set) tryAnew(c *child) journal.Answer {
 	if err != nil {
 		return journal.Answer{Err: err, Reason: pass.ReasonCallFailed, Message: "the body of " + c.String() + " could not be made"}
 	}
-	answer := s.Try(pass.Call{Verb: pass.TryCreate, Object: body})
+	verb := pass.TryCreate
+	if c.asksForAddresses() {
+		verb = pass.Create // a dry run does not see that they are taken; this one fails too, on the name at the latest
+	}
+	answer := s.Try(pass.Call{Verb: verb, Object: body})
 	// The name is looked at after admission and validation.
 	if apierrors.IsAlreadyExists(answer.Err) || c.holdsWhatIsTaken(answer.Err) {
 		answer.Verdict = journal.Done
 	}
 	return answer
+}
+
+// asksForAddresses reports whether the child is a Service that names its own cluster IP or node ports.
+func (c *child) asksForAddresses() bool {
+	if c.kind.GroupKind() != serviceKind {
+		return false
+	}
+	service, err := view[corev1.Service](c.desired)
+	isAddress := func(text string) bool { return text != "" && text != corev1.ClusterIPNone }
+	return err == nil && (isAddress(service.Spec.ClusterIP) || slices.ContainsFunc(service.Spec.ClusterIPs, isAddress) ||
+		service.Spec.HealthCheckNodePort != 0 || slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.NodePort != 0 }))
 }
 
 // holdsWhatIsTaken reports whether a new Service is refused only for addresses and ports that the old one has.

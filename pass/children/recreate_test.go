@@ -43,7 +43,7 @@ func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
 }
 
 func TestRecreateHappensOnce(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(_ *testing.T, s *server) {
 		s.run(children.Child{Desired: job(), Recreate: true})
 		s.freeze()
 		all := set{{Desired: job(image("b")), Recreate: true}}
@@ -142,4 +142,22 @@ func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 		s.refuse = refusing(errForbidden, "Patch")
 		s.writes(set{{Desired: changed, Recreate: true}}, "Patch Widget w")
 	})
+}
+
+func TestAServiceIsRecreatedOnlyIfItsAddressesWillBeFree(t *testing.T) {
+	service := func(class, port string) *loose {
+		return parse("v1 Service s", "spec: {type: LoadBalancer, loadBalancerClass: "+class+", ports: [{port: 80, nodePort: "+port+"}]}")
+	}
+	for port, free := range map[string]bool{"30000": true, "30001": false} {
+		s := newServer(t, true)
+		s.run(of(service("a", "30000"))...)
+		s.refuse = func(call pass.Call) error {
+			if call.Verb == pass.Create && s.objects["Service s"] != nil {
+				return errInvalid("spec.ports[0].nodePort", port+": provided port is already allocated")
+			}
+			return nil
+		}
+		s.run(children.Child{Desired: service("b", port), Recreate: true})
+		assert.Equal(t, free, s.text("Service s", "spec", "loadBalancerClass") == "b", port)
+	}
 }

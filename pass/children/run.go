@@ -35,7 +35,9 @@ const (
 //     reference are deleted, except those that are to outlive it.
 //
 // Before a write that rests on other objects, they are read from the server: the lower waves, the inputs of a
-// checksum, and the workloads that might use what is about to be pruned. So a cache may lag by any amount.
+// checksum, and the workloads that might use what is about to be pruned. So are all children before Ready
+// replaces one in the owner's status.conditions that is from an older generation or names a child. A cache may
+// therefore lag by any amount.
 //
 // The Result is valid beside every error. See package pass for which failures are errors.
 func Run(r Request, send pass.Send) (Result, error) {
@@ -129,24 +131,13 @@ func open(r *Request, send pass.Send) (*set, error) {
 }
 
 func (s *set) keepAll() {
-	var first *child // that is not ready, by wave and then as listed
 	for i, c := range s.children {
 		if i > 0 && c.Wave != s.children[i-1].Wave {
 			s.gate.close(s.children[:i])
 		}
 		s.record(c, s.keep(c))
-		if !c.standing.Ready && (first == nil || first.Wave == c.Wave && first.waitsOrFollows(c)) {
-			first = c
-		}
 	}
-	if first != nil {
-		s.NotReady(first.readyReason, fmt.Sprintf("%s: %s", first, first.standing.Message))
-	}
-}
-
-// waitsOrFollows reports whether other, of the same wave, is the better one to name in Ready.
-func (c *child) waitsOrFollows(other *child) bool {
-	return other.index < c.index && other.standing.Reason != ReasonWaiting
+	s.report()
 }
 
 // A verdict is how a child stands after its turn.

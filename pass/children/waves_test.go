@@ -1,10 +1,12 @@
 package children_test
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconcilekit/reconcilekit/pass/children"
@@ -96,6 +98,35 @@ func TestWhatHoldsAWave(t *testing.T) {
 				assert.Equal(t, tt.ready, result.Ready.Status == "True")
 				s.request.Now = epoch.Add(time.Hour)
 				assert.Equal(t, result.Ready, s.quiet(all...).Ready)
+			})
+		})
+	}
+}
+
+// Desired has gone back to what the cache still shows, while the server is in the middle of the change between.
+func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
+	for _, tt := range []struct {
+		name      string
+		stored    metav1.Condition
+		confirmed bool
+	}{
+		{"of an older generation", metav1.Condition{Status: "True", ObservedGeneration: 1}, true},
+		{"that names a child", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "Deployment web: it rolls"}, true},
+		{"not one of another pass", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "the backup has failed"}, false},
+		{"not one that stands", metav1.Condition{Status: "True", ObservedGeneration: 2}, false},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *server) {
+				tt.stored.Type = "Ready"
+				s.request.Owner = s.form(parse("v1 Service owner", "metadata: {namespace: ns, uid: owner-1, generation: 2}",
+					"status: {conditions: [{type: Other}, "+string(must(json.Marshal(tt.stored)))+"]}"))
+				s.run(of(deployment("web"))...)
+				s.rolledOut("Deployment web")
+				requireReady(t, s.run(of(deployment("web"))...))
+				assert.Equal(t, tt.confirmed, len(s.calls) > 0)
+				s.freeze()
+				s.run(of(deployment("web", image("b")))...)
+				assert.Equal(t, tt.confirmed, s.run(of(deployment("web"))...).Ready.Status == "False")
 			})
 		})
 	}
