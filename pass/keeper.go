@@ -39,8 +39,9 @@ type Task struct {
 	// Desired and begins no disruption. It still ends what cannot be left half done, such as making anew an
 	// object that it has orphaned.
 	Held bool
-	// Enlist marks an object that the Keeper is about to create beside the child, such as a record that
-	// outlasts it. The object needs its kind, namespace and name, and Owner as its controller. The set leaves it
-	// alone while the child is wanted and prunes it afterwards, even if the child is missing just then.
+	// Enlist marks an object that the Keeper is about to write beside the child, such as a record that outlasts
+	// it. The object needs its kind, namespace and name. The set leaves it alone while the child is wanted.
+	// Afterwards it is pruned, even if the child is missing just then, provided that it has a reference to Owner
+	// and no other controller.
 	Enlist func(companion Object)
 }

@@ -191,7 +191,7 @@ func (s *set) check(c *child) error {
 		return invalid(field.NewPath("Desired"), errors.New("a PartialObjectMetadata cannot be written"))
 	case controller != nil && !s.Owner.Is(controller):
 		return field.Forbidden(metadata("ownerReferences"), "names another controller than the owner")
-	case c.tie != tieOwned && slices.ContainsFunc(c.Desired.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return s.Owner.Is(&r) }):
+	case c.tie != tieOwned && slices.ContainsFunc(c.Desired.GetOwnerReferences(), s.isOwner):
 		return field.Forbidden(metadata("ownerReferences"), "a child that outlives the owner, or is outside its namespace, cannot refer to it")
 	case c.Keeper != nil && (c.tie != tieOwned || c.Recreate || len(c.Once) > 0 || len(c.Health) > 0):
 		return field.Forbidden(field.NewPath("Keeper"), "cannot go with Recreate, Outlive, Once, Health or another namespace than the owner's")

@@ -93,3 +93,24 @@ func TestAKeeperGetsOnlyWhatTheOwnerControls(t *testing.T) {
 	s.writes(set{{Desired: database(), Keeper: k.keep, Adopt: true}}, "Patch StatefulSet db")
 	assert.True(t, metav1.IsControlledBy(k.last().Live, s.request.Owner))
 }
+
+func TestWhichCompanionsArePruned(t *testing.T) {
+	const anchored = "metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: App, name: shop, uid: owner-1}]}"
+	for name, tt := range map[string]struct {
+		change string
+		set    set
+		stays  bool
+	}{
+		"one with a plain reference to the owner": {anchored, nil, false},
+		"not one that has been let go":            {"metadata: {ownerReferences: null}", nil, true},
+		"not while the child has no Keeper":       {anchored, of(database()), true},
+		"not one with a damaged mark": {
+			"metadata: {annotations: {" + markKey + ": '1;1;with=%;App.example.com/ns/shop;owner-1;op;;ControllerRevision.apps/ns/record'}}", nil, true},
+	} {
+		s := newServer(t, true)
+		s.run(children.Child{Desired: database(), Keeper: (&keeper{}).keep})
+		s.edit("ControllerRevision record", tt.change)
+		s.run(tt.set...)
+		assert.Equal(t, tt.stays, s.objects["ControllerRevision record"] != nil, name)
+	}
+}

@@ -25,7 +25,7 @@ const (
 	tieOwned   = "owned"   // by a controller reference
 	tieMarked  = "marked"  // by the mark alone, since it cannot have a reference
 	tieOutlive = "outlive" // by the mark alone, and it stays when the owner goes
-	tieWith    = "with="   // by a controller reference, as a companion of the child whose escaped key follows
+	tieWith    = "with="   // by any owner reference, as a companion of the child whose escaped key follows
 )
 
 // A mark says whose an object is.
@@ -92,6 +92,8 @@ func (m mark) names(kind, namespace, name string) bool {
 
 // referenced reports whether the tie goes with a controller reference.
 func (m mark) referenced() bool { return m.tie != tieMarked && m.tie != tieOutlive }
+
+func (m mark) companion() bool { return strings.HasPrefix(m.tie, tieWith) }
 
 // owner returns the owner's kind, namespace and name in one, and its UID.
 func (m mark) owner() (name, uid string) {

@@ -5,8 +5,10 @@ package children
 import (
 	"net/url"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/identity"
@@ -62,7 +64,13 @@ func (s *set) member(o object) (mark, bool) {
 		return m, false
 	}
 	controller := metav1.GetControllerOfNoCopy(o)
-	return m, s.Owner.Is(controller) || controller == nil && !m.referenced()
+	switch {
+	case controller != nil:
+		return m, s.Owner.Is(controller)
+	case m.companion():
+		return m, slices.ContainsFunc(o.GetOwnerReferences(), s.isOwner)
+	}
+	return m, !m.referenced()
 }
 
 func (s *set) markFor(k key, tie string) string {
@@ -75,11 +83,11 @@ func (s *set) stamp(c *child, own pass.Object) {
 		annotate(own, markAnnotation, s.markFor(c.key, c.tie))
 	}
 	references := own.GetOwnerReferences()
-	switch ours := func(reference metav1.OwnerReference) bool { return s.Owner.Is(&reference) }; {
+	switch {
 	case c.tie == tieOwned && !s.Owner.Controls(own):
 		s.Owner.Claim(own)
-	case c.tie != tieOwned && slices.ContainsFunc(references, ours):
-		own.SetOwnerReferences(slices.DeleteFunc(references, ours))
+	case c.tie != tieOwned && slices.ContainsFunc(references, s.isOwner):
+		own.SetOwnerReferences(slices.DeleteFunc(references, s.isOwner))
 	}
 }
 
@@ -87,9 +95,23 @@ func (s *set) stamp(c *child, own pass.Object) {
 func (s *set) enlist(c *child) func(pass.Object) {
 	return func(companion pass.Object) {
 		if gvk, err := identity.Kind(companion, s.request.Scheme); err == nil {
-			annotate(companion, markAnnotation, s.markFor(object{companion, s.kind(gvk)}.key(), companionTie(c)))
+			annotate(companion, markAnnotation, s.markFor(object{companion, s.kind(gvk)}.key(), tieWith+url.PathEscape(c.key.String())))
 		}
 	}
 }
 
-func companionTie(c *child) string { return tieWith + url.PathEscape(c.key.String()) }
+// accompanies reports whether the mark is that of a companion of a wanted child.
+func (s *set) accompanies(m mark) bool {
+	escaped, companion := strings.CutPrefix(m.tie, tieWith)
+	if !companion {
+		return false
+	}
+	text, err := url.PathUnescape(escaped)
+	parts := strings.SplitN(text, "/", 3)
+	if err != nil || len(parts) < 3 {
+		return true // a damaged mark deletes nothing
+	}
+	return s.wanted[key{s.group(schema.ParseGroupKind(parts[0])), parts[1], parts[2]}] != nil
+}
+
+func (s *set) isOwner(reference metav1.OwnerReference) bool { return s.Owner.Is(&reference) }

@@ -3,9 +3,6 @@ package children
 // This file finds the ConfigMaps, Secrets and ServiceAccounts that must stay, since a pod may run on them.
 
 import (
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
@@ -74,10 +71,8 @@ func (s *set) needs() needs {
 	for _, o := range s.others {
 		m, member := s.member(o)
 		switch {
-		case member && strings.HasPrefix(m.tie, tieWith):
-			if !slices.ContainsFunc(s.children, func(c *child) bool { return c.Keeper != nil && companionTie(c) == m.tie }) {
-				n.anything.Insert(o.GetNamespace())
-			}
+		case member && m.companion() && !s.accompanies(m):
+			n.anything.Insert(o.GetNamespace())
 		case member || s.Owner.Controls(o) || o.kind.GroupKind() == podKind:
 			n.add(o)
 		}

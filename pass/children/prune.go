@@ -18,12 +18,7 @@ import (
 
 func (s *set) prune() {
 	var unwanted []object
-	disabled, companions := sets.New(s.disabled...), sets.New[string]()
-	for _, c := range s.children {
-		if c.Keeper != nil {
-			companions.Insert(companionTie(c))
-		}
-	}
+	disabled := sets.New(s.disabled...)
 	prunable := func(o object) bool {
 		m, member := s.member(o)
 		if member && s.behind(m) {
@@ -32,7 +27,7 @@ func (s *set) prune() {
 			return false
 		}
 		inherited := disabled.Has(o.key()) && s.Owner.Controls(o) && o.GetAnnotations()[markAnnotation] == ""
-		return member && !companions.Has(m.tie) || inherited
+		return member && !s.accompanies(m) || inherited
 	}
 	for _, o := range s.others {
 		if prunable(o) {

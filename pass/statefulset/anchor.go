@@ -41,8 +41,13 @@ func (p *run) patchOwners(target pass.Object, uid types.UID, add []metav1.OwnerR
 	for _, uid := range remove {
 		references = append(references, object{"$patch": "delete", "uid": uid})
 	}
+	metadata := object{"uid": uid, "ownerReferences": references}
+	if p.enlist != nil && slices.ContainsFunc(add, p.isAnchor) { // so that it also goes if the child is dropped just then
+		p.enlist(target)
+		metadata["annotations"] = target.GetAnnotations()
+	}
 	answer := p.journal.Try(pass.Call{
-		Verb: pass.Patch, Object: target, Patch: marshal(object{"metadata": object{"uid": uid, "ownerReferences": references}}),
+		Verb: pass.Patch, Object: target, Patch: marshal(object{"metadata": metadata}),
 		PatchType: types.StrategicMergePatchType, Reason: "ChangeOwners", Message: message,
 	})
 	p.journal.Note(answer)
