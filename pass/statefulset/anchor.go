@@ -86,10 +86,10 @@ func (p *run) anchorPods(at stage) journal.Verdict {
 	belongs := p.belongs()
 	for _, ordinal := range p.ordinals() {
 		pod := roll.Target(p.desired.Namespace, p.desired.Name+"-"+strconv.Itoa(int(ordinal)))
-		switch result := p.get(pod, "Every pod needs an owner while the set is gone."); {
-		case result == failed:
-			return journal.Failed
-		case result != found || !belongs(pod) || pod.DeletionTimestamp != nil:
+		switch verdict := p.ask(pod, "Every pod needs an owner while the set is gone."); {
+		case verdict != journal.Done && verdict != journal.Missing:
+			return verdict
+		case !answered(pod) || !belongs(pod) || pod.DeletionTimestamp != nil:
 			continue
 		}
 		var add []metav1.OwnerReference

@@ -53,16 +53,24 @@ const (
 )
 
 func (p *run) get(target pass.Object, why string) lookup {
-	switch answer := p.journal.Send(pass.Call{Verb: pass.Get, Object: target, Reason: "Read", Message: why}); {
-	case answer.Verdict == journal.Missing:
+	switch verdict := p.ask(target, why); {
+	case verdict == journal.Missing:
 		return absent
-	case answer.Verdict != journal.Done:
-		p.journal.NotReady(answer.Reason, answer.Message)
+	case verdict != journal.Done:
 		return failed
 	case !answered(target):
 		return unanswered
 	}
 	return found
+}
+
+// ask is get for a caller that tells a refusal from a failure.
+func (p *run) ask(target pass.Object, why string) journal.Verdict {
+	answer := p.journal.Send(pass.Call{Verb: pass.Get, Object: target, Reason: "Read", Message: why})
+	if answer.Verdict == journal.Missing {
+		return answer.Verdict
+	}
+	return p.needed(answer)
 }
 
 func answered(target pass.Object) bool {

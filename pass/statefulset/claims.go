@@ -37,6 +37,14 @@ func sizesOf(set *appsv1.StatefulSet) sizes {
 	return all
 }
 
+// rewrittenSizes returns the sizes that a set was sent with and does not have. To send them again would replace the
+// set without end.
+func rewrittenSizes(sent, stored *appsv1.StatefulSet) sizes {
+	left, have := sizesOf(sent.DeepCopy()), sizesOf(stored)
+	maps.DeleteFunc(left, func(name string, size resource.Quantity) bool { return quantity.EqualStored(size, have[name]) })
+	return left
+}
+
 // claim is a claim of the set.
 type claim struct {
 	*corev1.PersistentVolumeClaim
@@ -44,7 +52,7 @@ type claim struct {
 }
 
 func (c claim) exceeds(size resource.Quantity) bool {
-	return quantity.Cmp(c.Spec.Resources.Requests[corev1.ResourceStorage], quantity.Stored(size)) > 0
+	return quantity.Cmp(c.Spec.Resources.Requests[corev1.ResourceStorage], size) > 0
 }
 
 func (p *run) claimPrefix(template string) string { return template + "-" + p.desired.Name + "-" }
@@ -90,10 +98,13 @@ func (p *run) growClaims() sizes {
 	}
 	wanted, due, worst := p.wantedSizes(), sizes{}, requested
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		size, have := wanted[name], sizesOf(p.live)[name]
-		change := quantity.Cmp(quantity.Stored(size), have)
+		size, have := quantity.Stored(wanted[name]), sizesOf(p.live)[name]
+		change := quantity.Cmp(size, have)
 		claims := p.claimsOf(name)
 		state := p.expand(claims, size)
+		if sent, ok := p.record.RewrittenSizes[name]; ok && quantity.EqualStored(sent, size) {
+			continue
+		}
 		if state == requested && change != 0 && p.record.Replacement == nil {
 			claims, state = p.confirmClaims(name, claims, size, change < 0)
 		}

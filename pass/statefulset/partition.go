@@ -88,19 +88,26 @@ func (p *run) lowestPartition(deleted map[string]bool) int32 {
 	return max(min(lowest, partitionOf(p.live)), partitionOf(p.desired))
 }
 
-// holdOutOfOrder is the veto against a deletion that the live partition cannot come down to.
-func (p *run) holdOutOfOrder(m rollout.Member, chosen []rollout.Member) string {
-	if m.Broken && m.Revision != p.live.Status.CurrentRevision {
-		return "" // it is better off at either revision
+// holdOutOfOrder returns the veto against a deletion that the live partition cannot come down to. A resize keeps the same
+// order, since it may end in a deletion.
+func (p *run) holdOutOfOrder() func(rollout.Member, rollout.Action, []rollout.Member) string {
+	highestHeld := int32(-1) // it holds all below it, which saves a search for each
+	return func(m rollout.Member, action rollout.Action, chosen []rollout.Member) string {
+		if m.Broken && m.Revision != p.live.Status.CurrentRevision {
+			return "" // it is better off at either revision
+		}
+		if m.Ordinal > highestHeld {
+			deleted := map[string]bool{m.Name: true}
+			for _, other := range chosen {
+				deleted[other.Name] = other.Method == rollout.Recreate || action != rollout.Delete
+			}
+			if p.lowestPartition(deleted) <= m.Ordinal-startOf(p.live) {
+				return ""
+			}
+			highestHeld = m.Ordinal
+		}
+		return "under a partition, pods are updated from the highest ordinal down"
 	}
-	deleted := map[string]bool{m.Name: true}
-	for _, other := range chosen {
-		deleted[other.Name] = other.Method == rollout.Recreate
-	}
-	if p.lowestPartition(deleted) > m.Ordinal-startOf(p.live) {
-		return "under a partition, pods are replaced from the highest ordinal down"
-	}
-	return ""
 }
 
 // movePartition sets the live partition for the steps of a plan, and returns those that can be sent now. A deletion

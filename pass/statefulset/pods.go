@@ -208,8 +208,11 @@ func (p *run) roll(paused bool) bool {
 	if !p.SkipDryRun {
 		r.NewPod = p.newPod
 	}
+	if r.Strategy.Partition > 0 {
+		r.Rank = nil
+	}
 	if p.gated() {
-		r.Hold, r.FixedOrder = p.holdOutOfOrder, true
+		r.Hold = p.holdOutOfOrder()
 	}
 	rollout := p.plan(r)
 	if rollout == nil {

@@ -32,8 +32,10 @@ type memory struct {
 	Version int `json:"version"`
 	roll.State
 	// Rewritten holds the digests of the differences from Desired that a write did not remove.
-	Rewritten   []string     `json:"rewritten,omitempty"`
-	Replacement *replacement `json:"replacement,omitempty"`
+	Rewritten []string `json:"rewritten,omitempty"`
+	// RewrittenSizes are the claim sizes that the set was created with, and that the server did not store.
+	RewrittenSizes sizes        `json:"rewrittenSizes,omitempty"`
+	Replacement    *replacement `json:"replacement,omitempty"`
 }
 
 // record is the memory, and the ControllerRevision that holds it.

@@ -61,7 +61,7 @@ func (p *run) tryNewSet(next *replacement) journal.Verdict {
 // isBeingReplaced reports whether the live set is the one that the record replaces.
 func (p *run) isBeingReplaced() bool {
 	// Under a fake client, which gives no UID, only the sizes tell.
-	return p.live != nil && p.live.UID == p.record.Replacement.UID && (p.live.UID != "" || !p.record.Replacement.hasSizesOf(p.live))
+	return p.live != nil && p.live.UID == p.record.Replacement.UID && (p.live.UID != "" || len(rewrittenSizes(p.record.Replacement.typed(), p.live)) > 0)
 }
 
 // replace takes the recorded replacement one stage further.
@@ -76,9 +76,11 @@ func (p *run) replace() bool {
 		return false
 	case p.live.DeletionTimestamp != nil:
 		p.anchorPods(released)
-		p.replacing("the old set is being deleted")
 		if slices.ContainsFunc(p.live.Finalizers, func(name string) bool { return name != metav1.FinalizerOrphanDependents }) {
-			p.journal.Problem(p.setReference(), ReasonTerminating, "The finalizers of StatefulSet "+p.live.Name+" hold up its replacement.")
+			p.problem(p.setReference(), ReasonReplacing, "The finalizers of StatefulSet "+p.live.Name+" hold up its replacement.")
+			p.journal.Requeue(roll.Poll)
+		} else {
+			p.replacing("the old set is being deleted")
 		}
 		return false
 	}
@@ -113,8 +115,8 @@ func (p *run) orphan() journal.Verdict {
 	})
 	if verdict == journal.Done {
 		p.anchorPods(released)
+		p.replacing("the old set is being deleted")
 	}
-	p.replacing("the old set is being deleted")
 	return verdict
 }
 
@@ -137,8 +139,8 @@ func (p *run) createAgain() {
 	p.journal.Note(answer)
 	if p.needed(answer) == journal.Done {
 		p.journal.Event(corev1.EventTypeNormal, answer.Object, call.Reason, call.Message)
+		p.replacing("the new set has yet to adopt its pods")
 	}
-	p.replacing("the new set has yet to adopt its pods")
 }
 
 func (p *run) mergeDesired(set *unstructured.Unstructured) bool {
@@ -169,7 +171,15 @@ func (p *run) endReplacement() bool {
 			return refused(verdict)
 		}
 	}
-	return p.reownClaims() && p.remember(func(m *memory) { m.Replacement = nil })
+	return p.reownClaims() && p.remember(func(m *memory) {
+		kept := rewrittenSizes(m.Replacement.typed(), p.live)
+		for name, size := range m.RewrittenSizes {
+			if _, again := kept[name]; !again && quantity.EqualStored(size, sizesOf(p.desired)[name]) {
+				kept[name] = size
+			}
+		}
+		m.Replacement, m.RewrittenSizes = nil, kept
+	})
 }
 
 // reownClaims lets the claims of ordinals that are scaled away go with the new set, as they would have with the old.

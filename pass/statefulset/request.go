@@ -53,7 +53,8 @@ type Request struct {
 	Resize resize.Policy
 
 	// Rank orders the pods. One is updated only when all of a lower rank are up to date and available, so 1 for the
-	// primary and 0 for the others puts it last. Within a rank the highest ordinal goes first.
+	// primary and 0 for the others puts it last. Within a rank the highest ordinal goes first. Under a partition
+	// that is the only order, and Rank is not used.
 	Rank func(pod *corev1.Pod) int32
 	// Veto is asked before a pod is deleted or its resize begins. It returns why that must not happen now, or "".
 	// chosen holds the other pods that are spoken for, although they may still look healthy.

@@ -71,7 +71,7 @@ func (p *run) create() {
 	if p.write(pass.Call{Verb: pass.Create, Object: set, Reason: "Created", Message: message}) == journal.Done {
 		p.wait(ReasonUnobserved, message)
 		p.live = set
-		p.noteRewritten(wanted)
+		p.noteRewritten(wanted, rewrittenSizes(wanted, set))
 	}
 }
 
@@ -121,12 +121,12 @@ func (p *run) keep() bool {
 		p.wait(ReasonUnobserved, "StatefulSet "+p.live.Name+" has been updated.")
 		return false
 	}
-	return p.noteRewritten(wanted) || p.record.fault != ""
+	return p.noteRewritten(wanted, p.record.RewrittenSizes)
 }
 
 // noteRewritten remembers what a write did not change, as where a webhook rewrites an image, so that it is not
 // written on every pass.
-func (p *run) noteRewritten(wanted *appsv1.StatefulSet) bool {
+func (p *run) noteRewritten(wanted *appsv1.StatefulSet, claimSizes sizes) bool {
 	left, err := specdiff.Compare(wanted, p.live, p.options()...)
 	if err != nil {
 		p.invalid(err)
@@ -138,7 +138,7 @@ func (p *run) noteRewritten(wanted *appsv1.StatefulSet) bool {
 			digests = append(digests, digest(change))
 		}
 	}
-	return p.remember(func(m *memory) { m.Rewritten = digests })
+	return p.remember(func(m *memory) { m.Rewritten, m.RewrittenSizes = digests, claimSizes })
 }
 
 const maxRewritten = 250

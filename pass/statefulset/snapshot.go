@@ -2,7 +2,6 @@ package statefulset
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -67,10 +66,6 @@ func typed(whole *unstructured.Unstructured) (*appsv1.StatefulSet, error) {
 func (r *replacement) isSound(desired *appsv1.StatefulSet) bool {
 	set := r.typed()
 	return set.TypeMeta == setType && set.Namespace == desired.Namespace && set.Name == desired.Name && set.Spec.Selector != nil
-}
-
-func (r *replacement) hasSizesOf(set *appsv1.StatefulSet) bool {
-	return maps.EqualFunc(sizesOf(r.typed()), sizesOf(set), quantity.EqualStored)
 }
 
 func (p *run) newReplacement(due sizes) *replacement {

@@ -78,7 +78,7 @@ func TestRolling(t *testing.T) {
 			w.settle()
 			require.Equal(t, []string{"Delete Pod db-1", "Delete Pod db-0", "Delete Pod db-2"}, w.called("Delete"))
 		},
-		"maxUnavailable counts although the server drops it": func(t *testing.T, w *world) {
+		"maxUnavailable counts although the server drops it": func(_ *testing.T, w *world) {
 			w.desired.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: ptr.To(intstr.FromInt32(2))}
 			w.start()
 			w.budget = 2
@@ -141,13 +141,13 @@ func TestRolling(t *testing.T) {
 			t.Log(w.last.Ready.Reason, w.last.Ready.Message)
 			w.requireWhole(uids)
 		},
-		"nor does one that admission refuses": func(t *testing.T, w *world) {
+		"nor does one that admission refuses": func(_ *testing.T, w *world) {
 			uids := w.start()
 			w.desired.Spec.Template.Spec.ServiceAccountName = "missing"
 			w.untilReason(statefulset.ReasonTemplateRefused)
 			w.requireWhole(uids)
 		},
-		"a cache without any revision": func(t *testing.T, w *world) {
+		"a cache without any revision": func(_ *testing.T, w *world) {
 			uids := w.start()
 			w.lag = func(r *statefulset.Request) { r.Revisions = nil }
 			w.edit()

@@ -95,6 +95,8 @@ type world struct {
 	intercept func(call pass.Call, send pass.Send) error
 	lag       func(*statefulset.Request)
 
+	run func(statefulset.Request, pass.Send) (statefulset.Result, error)
+
 	calls  []string
 	writes int
 	last   statefulset.Result
@@ -105,7 +107,7 @@ func (s *site) newWorld(t *testing.T, replicas int32) *world {
 	t.Helper()
 	name := fmt.Sprint("db", s.sets.Add(1))
 	w := &world{site: s, t: t, name: name, owner: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}}
-	w.request.Resize.Features = s.features
+	w.request.Resize.Features, w.run = s.features, statefulset.Run
 	require.NoError(t, s.Client.Create(t.Context(), w.owner))
 	t.Cleanup(func() { require.NoError(t, client.IgnoreNotFound(s.Client.Delete(context.Background(), w.owner))) })
 	w.desired = &appsv1.StatefulSet{
@@ -255,7 +257,7 @@ func (w *world) reconcile() statefulset.Result {
 		w.lag(&r)
 	}
 	var err error
-	if w.last, err = statefulset.Run(r, w.send); !errors.Is(err, errStopped) {
+	if w.last, err = w.run(r, w.send); !errors.Is(err, errStopped) {
 		require.NoError(w.t, err)
 	}
 	return w.last
@@ -285,7 +287,7 @@ func (w *world) rest(reason string) {
 		}) {
 			return false
 		}
-		fresh, _ := statefulset.Run(r, func(pass.Call) error { sent = true; return errStopped })
+		fresh, _ := w.run(r, func(pass.Call) error { sent = true; return errStopped })
 		w.last = fresh
 		return !sent && fresh.Ready.Reason == reason && fresh.AvailableReplicas == *r.Live.Spec.Replicas
 	})

@@ -2,6 +2,7 @@ package roll
 
 import (
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,10 +22,11 @@ const unlabelled = "(none)"
 
 // assessed is a pod, and how it gets to the update revision.
 type assessed struct {
-	pod    *corev1.Pod
-	ready  bool
-	resize *resize.Request
-	cause  string // why it needs replacing
+	pod      *corev1.Pod
+	ready    bool
+	resize   *resize.Request
+	cause    string         // why it needs replacing
+	waitsFor rollout.Reason // what holds it, other than the caller's veto
 
 	obstacleReason, obstacle string // what a person has to clear away
 }
@@ -96,6 +98,25 @@ func (ro *Rollout) method(a *assessed, revision string) rollout.Method {
 	default:
 		a.cause = finding.Message
 		return rollout.Recreate
+	}
+}
+
+// giveWay takes back the resize of a pod that is in flight out of turn, as after a second edit. Should it need
+// replacing, it would wait for the pods above it while it holds the share of the budget that they need.
+func (ro *Rollout) giveWay(members []rollout.Member) {
+	update, waiting := ro.request.Update, false
+	for i := range slices.Backward(members) {
+		m := &members[i]
+		switch a := ro.pods[m.Name]; {
+		case m.InFlight == nil:
+			waiting = waiting || m.Revision != update && !m.Terminating
+		case waiting && a.resize != nil && a.resize.From != nil && (m.InFlight.Target != update || m.Method == rollout.Recreate):
+			back := *a.resize
+			back.To, back.Revision = back.From, m.Revision
+			if step, err := resize.Next(back); err == nil && step.Action != resize.NeedsRecreate && step.Action != resize.Blocked {
+				a.resize, a.obstacle, m.Method = &back, "", rollout.InPlace
+			}
+		}
 	}
 }
 

@@ -44,10 +44,9 @@ type Request struct {
 	Template func(revision string) (template *corev1.PodTemplateSpec, lost bool)
 	// NewPod returns the pod that would take old's place, for a dry run. If it is nil, none is made.
 	NewPod func(old *corev1.Pod, template *corev1.PodTemplateSpec) *corev1.Pod
-	// Hold says why the pods' controller cannot replace a member now, or "".
-	Hold func(member rollout.Member, chosen []rollout.Member) string
-	// FixedOrder says that the controller replaces pods highest first, so that ranks cannot order a replacement.
-	FixedOrder bool
+	// Hold is for a controller that can replace pods only from the highest ordinal down. It says why it is not a
+	// member's turn, or "". Pods must then be sorted by ordinal.
+	Hold func(member rollout.Member, action rollout.Action, chosen []rollout.Member) string
 
 	// These are the choices of the pass's caller.
 	Resize      resize.Policy
@@ -90,10 +89,8 @@ func Next(j *journal.Journal, r Request) (*Rollout, error) {
 		all[i].pod, ro.pods[pod.Name] = pod, &all[i]
 		members[i] = ro.assess(&all[i], replaced)
 	}
-	if r.FixedOrder && slices.ContainsFunc(members, func(m rollout.Member) bool { return m.Method == rollout.Recreate }) {
-		for i := range members {
-			members[i].Rank = 0
-		}
+	if r.Hold != nil {
+		ro.giveWay(members)
 	}
 	var err error
 	ro.Plan, err = rollout.Next(rollout.Request{
@@ -108,9 +105,11 @@ func (ro *Rollout) veto(m rollout.Member, action rollout.Action, chosen []rollou
 	r, pod, deletes := &ro.request, ro.pods[m.Name].pod, action == rollout.Delete
 	switch {
 	case deletes && m.Stopped && r.Strategy.UpdateOnly:
+		ro.pods[m.Name].waitsFor = rollout.ReasonNotReady
 		return "it has stopped, and its controller replaces it"
-	case deletes && r.Hold != nil:
-		if why := r.Hold(m, chosen); why != "" {
+	case r.Hold != nil:
+		if why := r.Hold(m, action, chosen); why != "" {
+			ro.pods[m.Name].waitsFor = rollout.ReasonOrder
 			return why
 		}
 	}
@@ -144,12 +143,18 @@ func (ro *Rollout) Report() {
 	if ro.Resting() {
 		return
 	}
+	reason, message, vetoed := ro.Plan.Reason, ro.Plan.Message, false
 	for _, wait := range ro.Plan.Waits {
-		if a := ro.pods[wait.Name]; a != nil && a.obstacle != "" && wait.Reason != rollout.ReasonPartition && wait.Reason != rollout.ReasonOnDelete {
+		switch a := ro.pods[wait.Name]; {
+		case a == nil || wait.Reason == rollout.ReasonPartition || wait.Reason == rollout.ReasonOnDelete:
+		case a.obstacle != "":
 			ro.problem(a.pod, a.obstacleReason, a.obstacle)
+		case wait.Reason == rollout.ReasonVetoed && ro.Plan.Reason == rollout.ReasonVetoed && !vetoed:
+			// The planner takes this package's own holds for vetoes. One of the caller's says more.
+			reason, message, vetoed = cmp.Or(a.waitsFor, wait.Reason), wait.Message, a.waitsFor == ""
 		}
 	}
-	ro.journal.NotReady(string(ro.Plan.Reason), ro.Plan.Message)
+	ro.journal.NotReady(string(reason), message)
 	ro.journal.Requeue(ro.Plan.RequeueAfter)
 	ro.journal.Requeue(Poll)
 	if slices.ContainsFunc(ro.Plan.Pending.Steps, func(s rollout.PendingStep) bool { return s.WithheldAt != nil }) {

@@ -40,6 +40,7 @@ func (ro *Rollout) dryRun(old *corev1.Pod) string {
 		ro.problem(old, ReasonTemplateRefused, "It keeps running, since the server refuses its replacement: "+answer.Err.Error())
 	default:
 		ro.journal.Note(answer)
+		ro.journal.NotReady(answer.Reason, answer.Message)
 	}
 	return "the server has not accepted its replacement in a dry run"
 }

@@ -1,0 +1,278 @@
+package statefulset_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+type pvc = corev1.PersistentVolumeClaim
+
+func (w *world) scale(replicas int32) {
+	w.Desired.Spec.Replicas = nil
+	edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Spec.Replicas = &replicas })
+}
+
+func TestClaims(t *testing.T) {
+	const small = "1536Mi"
+	status := func(name string, change func(*corev1.PersistentVolumeClaimStatus)) func(*world) {
+		return func(w *world) { edit(w.server, name, func(c *pvc) { change(&c.Status) }) }
+	}
+	unbind := func(s *corev1.PersistentVolumeClaimStatus) { s.Phase = corev1.ClaimPending }
+	another := func(change func(*pvc)) func(*world) {
+		return func(w *world) {
+			claim := list[pvc](w.server)[0].DeepCopy()
+			claim.Name, claim.OwnerReferences = "data-db-7", nil
+			change(claim)
+			w.put(claim)
+		}
+	}
+	for _, tc := range []struct {
+		name          string
+		world         func(*world)
+		reason, sizes string
+		problems      []string
+	}{
+		{"they grow, and then the template", func(*world) {}, "Ready", "2Gi: 2Gi 2Gi 2Gi", nil},
+		{"it is not ready before the volumes have", func(w *world) { w.noResize = true }, "Expanding", "2Gi: 2Gi 2Gi 2Gi", nil},
+		{"one that is scaled away grows", another(func(*pvc) {}), "Ready", "2Gi: 2Gi 2Gi 2Gi 2Gi", nil},
+		{"also if it was made by hand", another(func(c *pvc) { c.Labels = nil }), "Ready", "2Gi: 2Gi 2Gi 2Gi 2Gi", nil},
+		{"not if its labels are another set's", another(func(c *pvc) { c.Labels["app"] = "web" }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"or its owner", another(func(c *pvc) {
+			c.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: setKind, Name: "web", Controller: ptr.To(true)}}
+		}), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"or it is in another namespace", another(func(c *pvc) { c.Namespace = "test" }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"or being deleted", another(func(c *pvc) { c.DeletionTimestamp = &metav1.Time{Time: epoch} }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"one that a pod mounts grows whatever its labels", func(w *world) {
+			edit(w.server, "data-db-0", func(c *pvc) { c.Labels = map[string]string{"restored": "yes"} })
+			w.lag = func(r *statefulset.Request) { r.Claims = append(r.Claims, r.Claims[0]) }
+		}, "Ready", "2Gi: 2Gi 2Gi 2Gi", nil},
+		{"an unbound one is waited for", status("data-db-0", unbind), "NotBound", "2Gi: " + small + " 2Gi 2Gi", nil},
+		{"unless it has no pod", another(func(c *pvc) { unbind(&c.Status) }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"a class that cannot expand", func(w *world) { w.Classes[0].AllowVolumeExpansion = nil }, "NotExpandable", small + ": " + small + " " + small + " " + small,
+			[]string{"NotExpandable data-db-0", "NotExpandable data-db-1", "NotExpandable data-db-2"}},
+		{"a quota", func(w *world) { w.failing("Patch PersistentVolumeClaim data-db-1", errForbidden) }, "Refused", small + ": 2Gi " + small + " 2Gi",
+			[]string{"Refused data-db-1"}},
+		{"a timeout", func(w *world) { w.failing("Patch PersistentVolumeClaim data-db-1", errTimeout) }, "CallFailed", small + ": 2Gi " + small + " 2Gi", nil},
+		{"a file system that waits", func(w *world) {
+			w.noResize = true
+			status("data-db-0", func(s *corev1.PersistentVolumeClaimStatus) {
+				s.Conditions = []corev1.PersistentVolumeClaimCondition{{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue}}
+			})(w)
+		}, "FileSystemResizePending", "2Gi: 2Gi 2Gi 2Gi", []string{"FileSystemResizePending data-db-0"}},
+		{"those that the cache lacks are read", func(w *world) { w.lag = func(r *statefulset.Request) { r.Claims = r.Claims[:1] } }, "Ready", "2Gi: 2Gi 2Gi 2Gi", nil},
+		{"and the template waits for that", func(w *world) {
+			w.lag = func(r *statefulset.Request) { r.Claims = r.Claims[:2] }
+			w.failing("Get PersistentVolumeClaim", errTimeout)
+		}, "CallFailed", small + ": 2Gi 2Gi " + small, nil},
+		{"a shrink", func(w *world) { w.setSize(0, "1Gi") }, "Shrink", small + ": " + small + " " + small + " " + small, []string{"Shrink db"}},
+		{"also where the cache has no claims", func(w *world) { w.setSize(0, "1Gi"); w.lag = func(r *statefulset.Request) { r.Claims = nil } },
+			"Shrink", small + ": " + small + " " + small + " " + small, []string{"Shrink db"}},
+		{"one that was grown by hand is only noted", func(w *world) {
+			edit(w.server, "data-db-1", func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("5Gi"), storage("5Gi") })
+		}, "Ready", "2Gi: 2Gi 5Gi 2Gi", []string{"Shrink data-db-1"}},
+		{"another change to the template", func(w *world) { w.Desired.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = ptr.To("slow") },
+			"Immutable", "2Gi: 2Gi 2Gi 2Gi", []string{"Immutable db"}},
+		{"a new template", func(w *world) { w.addTemplate("wal", "1Gi") }, "Immutable", "2Gi: 2Gi 2Gi 2Gi", []string{"Immutable db"}},
+		{"a size that no claim could have", func(w *world) { w.setSize(0, "1e30") }, "InvalidTemplate", small + ": " + small + " " + small + " " + small,
+			[]string{"InvalidTemplate data-db-0"}},
+		{"templates that are ignored", func(w *world) { w.Options = []specdiff.Option{specdiff.Ignore("spec.volumeClaimTemplates")} },
+			"Ready", small + ": " + small + " " + small + " " + small, nil},
+		{"an option about something else", func(w *world) { w.Options = []specdiff.Option{specdiff.Ignore("spec.replicas")} }, "Ready", "2Gi: 2Gi 2Gi 2Gi", nil},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			uids := w.start()
+			w.setCPU("2")
+			w.setSize(0, "2Gi")
+			tc.world(w)
+			w.rest(tc.reason)
+			assert.Equal(t, tc.sizes, w.sizes())
+			assert.Equal(t, tc.problems, w.problems())
+			assert.Equal(t, "v1/2 v1/2 v1/2", w.running(), "nothing holds up the pods")
+			assert.Equal(t, uids, w.uids())
+			if w.fail == nil {
+				w.requireQuiet()
+			}
+		})
+	}
+}
+
+func TestASmallerTemplate(t *testing.T) {
+	scenarios(t, map[string]func(*testing.T, *world){
+		"it follows claims that could take an expansion back": func(t *testing.T, w *world) {
+			w.start()
+			w.noResize = true
+			w.setSize(0, "100Ti")
+			w.rest("Expanding")
+			w.setSize(0, "2Gi")
+			w.rest("Expanding")
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"it does not follow a cache that has missed their growth": func(t *testing.T, w *world) {
+			w.start()
+			before := w.read().Claims
+			w.setSize(0, "2Gi")
+			w.settle()
+			w.lag = func(r *statefulset.Request) { r.Claims = before }
+			w.setSize(0, "1.5Gi")
+			w.rest("Shrink")
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"it keeps its size while another grows": func(t *testing.T, w *world) {
+			w.addTemplate("wal", "2Gi")
+			w.start()
+			w.setSize(0, "3Gi")
+			w.setSize(1, "1Gi")
+			w.rest("Shrink")
+			assert.Equal(t, "3Gi 2Gi: 3Gi 3Gi 3Gi 2Gi 2Gi 2Gi", w.sizes())
+		},
+	})
+}
+
+func TestTheReplacement(t *testing.T) {
+	for name, scenario := range map[string]func(*testing.T, *world){
+		"nothing is lost, not even a change at the last moment": func(t *testing.T, w *world) {
+			w.scale(2)
+			w.until("Create ControllerRevision")
+			edit(w.server, "db", func(set *appsv1.StatefulSet) {
+				set.Annotations["theirs"], set.Finalizers = "x", []string{"example.com/a"}
+			})
+			w.rest(statefulset.ReasonReplacing)
+			assert.Equal(t, []string{"Replacing db"}, w.problems())
+			assert.EqualValues(t, "Retain", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
+			w.scale(1)
+			w.pass()
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Finalizers = set.Finalizers[1:] })
+			w.collect()
+			w.settle()
+			set := w.set()
+			assert.EqualValues(t, 1, *set.Spec.Replicas)
+			assert.EqualValues(t, "Delete", set.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
+			assert.Equal(t, "x", set.Annotations["theirs"])
+			assert.Equal(t, []string{"example.com/a"}, set.Finalizers)
+			assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], set), "it was scaled away, and the old set owned it")
+		},
+		"a claim that the old set did not own is not given to the new": func(t *testing.T, w *world) {
+			w.scale(2)
+			edit(w.server, "data-db-2", func(c *pvc) { c.OwnerReferences = nil })
+			w.settle()
+			assert.Empty(t, w.objects[claimKind+"/data-db-2"].GetOwnerReferences())
+		},
+		"the controller sees Retain before the set goes": func(t *testing.T, w *world) {
+			w.until("Patch StatefulSet")
+			w.pass()
+			assert.Empty(t, w.called("Orphan"))
+		},
+		"a change to Retain holds from the start": func(t *testing.T, w *world) {
+			w.until("Orphan")
+			w.Desired.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain"
+			w.until("Create StatefulSet")
+			assert.EqualValues(t, "Retain", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
+		},
+		"in the gap all has an owner, also what the cache lacks, and the counts hold": func(t *testing.T, w *world) {
+			w.lag = func(r *statefulset.Request) { r.Pods = r.Pods[:2] }
+			w.failing("Create StatefulSet", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			require.Nil(t, w.set())
+			for key, o := range w.objects {
+				if kindOf(o) != claimKind {
+					require.Len(t, o.GetOwnerReferences(), 1, key)
+					assert.EqualValues(t, "owner", o.GetOwnerReferences()[0].UID, key)
+				}
+			}
+			assert.EqualValues(t, 2, w.last.AvailableReplicas)
+			w.lag, w.fail = nil, nil
+			w.settle()
+			for key, o := range w.objects {
+				assert.LessOrEqual(t, len(o.GetOwnerReferences()), 1, key)
+			}
+			assert.JSONEq(t, `{"version":1}`, w.record())
+			assert.Subset(t, w.events, []string{"Expandable data-db-0", "Replacing db", "Replaced db"})
+		},
+		"a pod's own reference to the owner stays": func(t *testing.T, w *world) {
+			edit(w.server, "db-0", func(pod *corev1.Pod) {
+				pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{UID: "owner"})
+			})
+			w.settle()
+			assert.Len(t, w.objects[podKind+"/db-0"].GetOwnerReferences(), 2)
+		},
+		"a pod that lost its anchor gets it back, even for an owner that is going": func(t *testing.T, w *world) {
+			w.until("Orphan")
+			w.collect()
+			edit(w.server, "db-0", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+			w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+			w.rest(statefulset.ReasonOwnerDeleting)
+			assert.Len(t, w.objects[podKind+"/db-0"].GetOwnerReferences(), 1)
+			assert.Nil(t, w.set())
+		},
+		"the set lets go of its pods at once": func(t *testing.T, w *world) {
+			w.until("Orphan")
+			assert.Nil(t, metav1.GetControllerOf(w.objects[podKind+"/db-0"]))
+		},
+		"a quota of sets that is full is no obstacle": func(_ *testing.T, w *world) {
+			const one = "count/statefulsets.apps=1"
+			w.failing("TryCreate", apierrors.NewForbidden(appsv1.Resource("statefulsets"), "db",
+				errors.New("exceeded quota: q, requested: "+one+", used: "+one+", limited: "+one)))
+			w.settle()
+		},
+		"a policy that comes in the gap is met by an edit": func(t *testing.T, w *world) {
+			w.until("Orphan")
+			w.fail = func(line string, call pass.Call) error {
+				return map[bool]error{true: errForbidden}[line == "Create StatefulSet db" && call.Object.GetLabels()["approved"] == ""]
+			}
+			w.rest(pass.ReasonRefused)
+			w.Desired.Labels["approved"] = "yes"
+			w.settle()
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"a set that is too large to record stays": func(t *testing.T, w *world) {
+			w.Desired.Spec.Template.Spec.Containers[0].Args = []string{strings.Repeat("x", 160<<10)}
+			w.rest(statefulset.ReasonTooLarge)
+			assert.Empty(t, w.called("Orphan"))
+			assert.Len(t, w.called("Delete"), 3)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			w.setSize(0, "2Gi")
+			scenario(t, w)
+		})
+	}
+}
+
+func TestAReplacementThatIsRefusedLeavesTheSetAndHoldsUpNoPod(t *testing.T) {
+	for _, call := range []string{"TryCreate StatefulSet", "Get Pod", "Orphan"} {
+		t.Run(call, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			uid := w.set().UID
+			w.failing(call, errForbidden)
+			w.setSize(0, "2Gi")
+			w.rest(pass.ReasonRefused)
+			w.setCPU("2")
+			w.rest(pass.ReasonRefused)
+			assert.Equal(t, "v1/2 v1/2 v1/2", w.running())
+			assert.Equal(t, uid, w.set().UID)
+			assert.Equal(t, time.Minute, w.last.RequeueAfter)
+			w.fail = nil
+			w.settle()
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+			assert.Equal(t, "v1/2 v1/2 v1/2", w.running())
+		})
+	}
+}

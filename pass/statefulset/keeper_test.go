@@ -1,0 +1,137 @@
+package statefulset_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+)
+
+func newScheme(t testing.TB) *runtime.Scheme {
+	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(appsv1.AddToScheme, corev1.AddToScheme, storagev1.AddToScheme)
+	require.NoError(t, builder.AddToScheme(scheme))
+	return scheme
+}
+
+func TestAsAChild(t *testing.T) {
+	for _, form := range []string{"typed", "unstructured"} {
+		t.Run(form, func(t *testing.T) {
+			w, scheme := newWorld(t), newScheme(t)
+			w.run = func(r statefulset.Request, send pass.Send) (result statefulset.Result, err error) {
+				live := []runtime.Object{&storagev1.StorageClassList{Items: r.Classes}}
+				for _, o := range w.objects {
+					if live = append(live, o); form == "unstructured" {
+						whole := &unstructured.Unstructured{}
+						whole.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+						require.NoError(t, err)
+						kinds, _, _ := scheme.ObjectKinds(o)
+						whole.SetGroupVersionKind(kinds[0])
+						live[len(live)-1] = whole
+					}
+				}
+				keeper := statefulset.Keeper(statefulset.Request{Rank: r.Rank}, &result.Counts)
+				all, err := children.Run(children.Request{
+					Owner: r.Owner, Scheme: scheme, Manager: r.Manager, Now: r.Now, Live: live,
+					Children: []children.Child{{Desired: r.Desired, Keeper: keeper}},
+				}, send)
+				result.Outcome = all.Outcome
+				return result, err
+			}
+			uids := w.start()
+			w.primary("db-2")
+			w.setCPU("2")
+			w.setSize(0, "2Gi")
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+			assert.Equal(t, []string{"db-1", "db-0", "db-2"}, w.resized())
+			assert.EqualValues(t, 3, w.last.UpdatedReplicas)
+			assert.Len(t, w.objects[revisionKind+"/"+recordName].GetAnnotations(), 2, "the record has the set's mark")
+		})
+	}
+}
+
+// hold makes the set a child whose wave has not come.
+func (w *world) hold() {
+	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
+		task := pass.Task{Owner: r.Owner, Manager: r.Manager, Now: r.Now, Desired: r.Desired, Live: r.Live, Held: true}
+		outcome, err := statefulset.Keeper(r, nil)(task, send)
+		return statefulset.Result{Outcome: outcome}, err
+	}
+}
+
+func TestAChildThatIsHeld(t *testing.T) {
+	for name, change := range map[string]func(*world){
+		"is not created":       func(w *world) { clear(w.objects) },
+		"is not updated":       func(w *world) { w.setCPU("2") },
+		"does not grow":        func(w *world) { w.setSize(0, "2Gi") },
+		"begins no disruption": func(w *world) { w.setImage("v2"); w.step() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			change(w)
+			w.hold()
+			version := w.version
+			w.rest(map[bool]string{true: "Paused", false: statefulset.ReasonHeld}[name == "begins no disruption"])
+			assert.Equal(t, version, w.version)
+		})
+	}
+	scenarios(t, map[string]func(*testing.T, *world){
+		"ends a resize": func(t *testing.T, w *world) {
+			w.start()
+			w.setCPU("2")
+			w.until("Patch Pod")
+			w.hold()
+			w.rest("Paused")
+			assert.Equal(t, "v1/1 v1/1 v1/2", w.running())
+			assert.Empty(t, w.objects[podKind+"/db-2"].GetAnnotations())
+		},
+		"ends a replacement": func(t *testing.T, w *world) {
+			w.start()
+			w.setSize(0, "2Gi")
+			w.until("Orphan")
+			w.hold()
+			w.rest(statefulset.ReasonHeld)
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"is ready if nothing is due": func(_ *testing.T, w *world) {
+			w.start()
+			w.hold()
+			w.settle()
+		},
+	})
+}
+
+func TestABadTask(t *testing.T) {
+	pod := metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
+	for says, spoil := range map[string]func(*pass.Task){
+		"Desired: Required":     func(task *pass.Task) { task.Desired = nil },
+		"must be a StatefulSet": func(task *pass.Task) { task.Desired = &appsv1.Deployment{} },
+		"not only its metadata": func(task *pass.Task) { task.Cache = append(task.Cache, &metav1.PartialObjectMetadata{TypeMeta: pod}) },
+		"Pod[]": func(task *pass.Task) {
+			task.Cache = append(task.Cache, &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Pod", "spec": "none"}})
+		},
+	} {
+		t.Run(says, func(t *testing.T) {
+			w := newWorld(t)
+			task := pass.Task{Owner: w.Owner, Manager: w.Manager, Now: w.Now, Desired: w.Desired, Cache: []pass.Object{
+				(*corev1.Pod)(nil), (*unstructured.Unstructured)(nil), (*metav1.PartialObjectMetadata)(nil), w.Owner,
+			}}
+			spoil(&task)
+			_, err := statefulset.Keeper(statefulset.Request{}, nil)(task, w.call)
+			require.ErrorIs(t, err, pass.ErrInvalid)
+			assert.Contains(t, err.Error(), says)
+		})
+	}
+}

@@ -1,0 +1,480 @@
+package statefulset_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+	"github.com/reconcilekit/reconcilekit/revision/rollout"
+)
+
+func (w *world) primary(name string) {
+	w.Rank = func(pod *corev1.Pod) int32 { return int32(strings.Count(pod.Name, name)) }
+}
+
+func (w *world) vetoing(name string) {
+	w.Veto = func(pod *corev1.Pod, _ rollout.Action, _ []*corev1.Pod) string {
+		return map[string]string{name: "it leads"}[pod.Name]
+	}
+}
+
+func (w *world) resized() (pods []string) {
+	for _, call := range w.called("Patch Pod") {
+		if name, ok := strings.CutSuffix(call, " resize"); ok {
+			pods = append(pods, name)
+		}
+	}
+	return pods
+}
+
+func TestRolling(t *testing.T) {
+	scenarios(t, map[string]func(*testing.T, *world){
+		"more CPU is given in place, with the primary last": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.primary("db-2")
+			w.setCPU("2")
+			w.until("Patch Pod")
+			assert.Equal(t, statefulset.Counts{Replicas: 3, ReadyReplicas: 3, AvailableReplicas: 2, ResizingReplicas: 1}, w.last.Counts)
+			w.settle()
+			assert.Equal(t, []string{"db-1", "db-0", "db-2"}, w.resized())
+			assert.Equal(t, uids, w.uids())
+			assert.Equal(t, []string{"Updated db", "ResourcesOnly db-1", "Done db-1"}, w.events[:3])
+			assert.JSONEq(t, `{"version":1}`, w.record())
+			assert.Equal(t, map[string]string{"team": "a"}, w.objects[revisionKind+"/"+recordName].GetLabels(), "the selector must not match it")
+		},
+		"ordinals may start elsewhere": func(t *testing.T, w *world) {
+			w.Desired.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 5}
+			w.start()
+			w.setImage("v2")
+			w.settle()
+			assert.Equal(t, []string{"db-7", "db-6", "db-5"}, w.called("Delete Pod"))
+		},
+		"the pods of others do not count": func(_ *testing.T, w *world) {
+			w.start()
+			w.lag = func(r *statefulset.Request) {
+				for _, change := range []func(*corev1.Pod){
+					func(p *corev1.Pod) { p.Namespace = "test" },
+					func(p *corev1.Pod) { p.Name = "db-03" },
+					func(p *corev1.Pod) { p.Name = "db-1-3" },
+					func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "ReplicaSet" },
+					func(p *corev1.Pod) { p.OwnerReferences, p.Labels = nil, nil },
+					func(p *corev1.Pod) { p.Name = "db-0" }, // listed twice
+				} {
+					pod := r.Pods[0].DeepCopy()
+					pod.Name = "db-3"
+					change(pod)
+					r.Pods = append(r.Pods, *pod)
+				}
+				slices.Reverse(r.Pods)
+			}
+			w.settle()
+		},
+		"a resize soaks for minReadySeconds": func(t *testing.T, w *world) {
+			w.Desired.Spec.MinReadySeconds = 5
+			w.start()
+			w.setCPU("2")
+			w.rest("Soaking")
+			assert.Equal(t, 5*time.Second, w.last.RequeueAfter)
+			w.Now = w.Now.Add(5 * time.Second)
+			w.rest("Soaking")
+			assert.Equal(t, "v1/1 v1/2 v1/2", w.running())
+		},
+		"the veto sees who else is chosen, and a Parallel set tries the next": func(t *testing.T, w *world) {
+			w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			w.Desired.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: ptr.To(intstr.FromString("100%"))}
+			w.start()
+			w.Veto = func(pod *corev1.Pod, action rollout.Action, chosen []*corev1.Pod) string {
+				if pod.Name == "db-1" && action == rollout.Delete && len(chosen) == 1 && chosen[0].Name == "db-2" {
+					return "one of the two must stay"
+				}
+				return ""
+			}
+			w.setImage("v2")
+			w.until("Delete")
+			assert.Equal(t, []string{"db-2", "db-0"}, w.called("Delete Pod"))
+			assert.Len(t, w.called("TryCreate"), 1)
+		},
+		"a veto is polled, and sends nothing": func(t *testing.T, w *world) {
+			w.start()
+			w.vetoing("db-2")
+			w.setImage("v2")
+			w.rest("Vetoed")
+			w.requireQuiet()
+			assert.Contains(t, w.last.Ready.Message, "it leads")
+			assert.Positive(t, w.last.RequeueAfter)
+		},
+		"OnDelete is ready with outdated pods": func(t *testing.T, w *world) {
+			w.Desired.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
+			assert.Zero(t, w.last.UpdatedReplicas)
+		},
+		"a restart is never patched in": func(t *testing.T, w *world) {
+			w.Resize.PatchAnnotations = []string{"*"}
+			w.start()
+			for i, key := range []string{"note", "kubectl.kubernetes.io/restartedAt"} {
+				edit(w.server, "db", func(set *appsv1.StatefulSet) { metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, key, "now") })
+				w.settle()
+				assert.Len(t, w.called("Delete"), 3*i)
+			}
+		},
+		"one template under two names only relabels, even with resizing off": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.Resize.Disabled = true
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.DNSPolicy = corev1.DNSClusterFirst })
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+			w.setCPU("2")
+			w.settle()
+			assert.Len(t, w.called("Delete"), 3)
+		},
+		"a stopped pod is left to the controller": func(t *testing.T, w *world) {
+			w.start()
+			edit(w.server, "db-1", func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodFailed })
+			w.rest("NotReady")
+			assert.Empty(t, w.calls)
+		},
+		"a step is taken only once it is recorded": func(t *testing.T, w *world) {
+			w.start()
+			w.failing("Create ControllerRevision", errForbidden)
+			w.setImage("v2")
+			w.rest(pass.ReasonRefused)
+			assert.Empty(t, w.called("Delete"))
+		},
+		"a step that was never sent holds up no revert": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.failing("Delete", errTimeout)
+			w.setImage("v2")
+			w.until("Create ControllerRevision")
+			w.setImage("v1")
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+		},
+		"one that was sent does, until the cache shows it": func(t *testing.T, w *world) {
+			w.start()
+			before := w.read().Pods
+			w.lag = func(r *statefulset.Request) { r.Pods = before }
+			w.setCPU("2")
+			w.until("Patch Pod")
+			w.setCPU("1")
+			w.rest("Pending")
+			assert.Equal(t, time.Second, w.last.RequeueAfter)
+		},
+		"a refused deletion is reported": func(t *testing.T, w *world) {
+			w.start()
+			w.failing("Delete", errForbidden)
+			w.setImage("v2")
+			w.rest(pass.ReasonRefused)
+			assert.Equal(t, []string{"Refused db-2"}, w.problems())
+		},
+		"a resize that quota refuses is reported, and a timeout is an error": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.failing("Patch Pod db-2 resize", apierrors.NewForbidden(corev1.Resource("pods"), "db-2", errors.New("exceeded quota: q")))
+			w.setCPU("2")
+			w.rest("QuotaExceeded")
+			assert.Equal(t, []string{"QuotaExceeded db-2"}, w.problems())
+			w.failing("Patch Pod db-2 resize", errTimeout)
+			w.pass()
+			require.ErrorIs(t, w.err, errTimeout)
+			assert.Empty(t, w.problems())
+			assert.Equal(t, uids, w.uids())
+		},
+		"resources that no pod could have delete none": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.Desired.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m")}
+			w.rest("InvalidTarget")
+			assert.Equal(t, uids, w.uids())
+		},
+	})
+}
+
+func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
+	lose := func(w *world) { delete(w.objects, revisionKind+"/"+w.set().Status.CurrentRevision) }
+	for _, tc := range []struct {
+		name    string
+		world   func(*world)
+		reason  string
+		deletes int
+	}{
+		{"the cache lacks all revisions", func(w *world) { w.lag = func(r *statefulset.Request) { r.Revisions = nil } }, "Ready", 0},
+		{"and the server does not answer", func(w *world) {
+			w.ReplaceLost, w.lag = true, func(r *statefulset.Request) { r.Revisions = nil }
+			w.failing("Get ControllerRevision "+w.set().Status.CurrentRevision, errTimeout)
+		}, "CallFailed", 0},
+		{"the pods' revision is lost", lose, "RevisionLost", 0},
+		{"the caller opts in", func(w *world) { lose(w); w.ReplaceLost = true }, "Ready", 3},
+		{"but never recreates", func(w *world) { lose(w); w.ReplaceLost, w.Resize.NeverRecreate = true, true }, "RevisionLost", 0},
+		{"it is unreadable", func(w *world) {
+			edit(w.server, w.set().Status.CurrentRevision, func(r *appsv1.ControllerRevision) { r.Data.Raw = []byte("{}") })
+		}, "RevisionLost", 0},
+		{"the update revision is unreadable", func(w *world) {
+			w.step()
+			w.ReplaceLost = true
+			edit(w.server, w.set().Status.UpdateRevision, func(r *appsv1.ControllerRevision) { r.Data.Raw = []byte("{}") })
+		}, "RevisionLost", 0},
+		{"a pod names no revision", func(w *world) {
+			edit(w.server, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
+		}, "RevisionLost", 0},
+		{"and the caller opts in", func(w *world) {
+			edit(w.server, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
+			w.ReplaceLost = true
+		}, "Ready", 1},
+		{"a resize is infeasible, and there is nobody to ask", func(w *world) { w.setCPU("100") }, "Infeasible", 0},
+		{"no node could hold it", func(w *world) {
+			w.setCPU("100")
+			w.Fits = func(*corev1.Pod, corev1.ResourceList) bool { return false }
+		}, "Infeasible", 0},
+		{"another node could", func(w *world) {
+			w.setCPU("100")
+			w.Fits = func(_ *corev1.Pod, requests corev1.ResourceList) bool { return requests.Cpu().Value() == 100 }
+		}, "Ready", 3},
+		{"the server finds it infeasible, so the pod never has the new size", func(w *world) {
+			infeasible := apierrors.NewForbidden(corev1.Resource("pods"), "db", errors.New("too large"))
+			infeasible.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: "NodeCapacity"}}
+			w.fail = func(_ string, call pass.Call) error { return map[string]error{"resize": infeasible}[call.Subresource] }
+			w.Fits = func(_ *corev1.Pod, requests corev1.ResourceList) bool { return requests.Cpu().Value() == 2 }
+		}, "Ready", 3},
+		{"NeverRecreate holds a new image", func(w *world) { w.setImage("v2"); w.Resize.NeverRecreate = true }, "SpecChanged", 0},
+		{"the server refuses the new pod", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errForbidden) }, "TemplateRefused", 0},
+		{"the caller skips that", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errForbidden); w.SkipDryRun = true }, "Ready", 3},
+		{"the dry run times out", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errTimeout) }, "CallFailed", 0},
+		{"the old pod makes room in a quota", overQuota("count/pods=1,cpu=2,requests.cpu=2", "count/pods=3,cpu=3,requests.cpu=3", "count/pods=3,cpu=4,requests.cpu=4"), "Ready", 3},
+		{"but not enough", overQuota("cpu=2", "cpu=3", "cpu=3900m"), "TemplateRefused", 0},
+		{"and none for a limit that it lacks", overQuota("limits.cpu=1", "limits.cpu=3", "limits.cpu=3"), "TemplateRefused", 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			w.setCPU("2")
+			w.pass()
+			tc.world(w)
+			w.rest(tc.reason)
+			assert.Len(t, w.called("Delete"), tc.deletes)
+			assert.Equal(t, tc.reason != "Ready" && tc.reason != "CallFailed", len(w.last.Problems) > 0)
+		})
+	}
+}
+
+func overQuota(requested, used, limited string) func(*world) {
+	return func(w *world) {
+		w.setImage("v2")
+		w.failing("TryCreate", apierrors.NewForbidden(corev1.Resource("pods"), "db",
+			errors.New("exceeded quota: q, requested: "+requested+", used: "+used+", limited: "+limited)))
+	}
+}
+
+func TestTheDryRunIsOfThePodThatTheControllerWouldMake(t *testing.T) {
+	w := newWorld(t)
+	w.Desired.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data"}, {Name: "tmp"}}
+	w.start()
+	w.setImage("v2")
+	var pod *corev1.Pod
+	w.fail = func(_ string, call pass.Call) error {
+		if call.Verb == pass.TryCreate {
+			pod = call.Object.(*corev1.Pod)
+		}
+		return nil
+	}
+	w.until("Delete")
+	assert.Equal(t, []string{"v2", "db-2", "db", "db", "2"},
+		[]string{pod.Spec.Containers[0].Image, pod.Spec.Hostname, pod.Spec.Subdomain, pod.Labels["app"], pod.Labels[appsv1.PodIndexLabel]})
+	require.Len(t, pod.Spec.Volumes, 2)
+	assert.Equal(t, "data-db-2", pod.Spec.Volumes[1].PersistentVolumeClaim.ClaimName)
+}
+
+func TestAStuckRollout(t *testing.T) {
+	for _, tc := range []struct {
+		name, image     string
+		partition       int32
+		never           bool
+		reason, running string
+	}{
+		{"a revert heals it", "v1", 0, false, "Ready", "v1/1 v1/1 v1/1"},
+		{"and so does a fix", "v2", 0, false, "Ready", "v2/1 v2/1 v2/1"},
+		{"a revert under a partition", "v1", 1, false, "Ready", "v1/1 v1/1 v1/1"},
+		{"a fix under a partition", "v2", 1, false, "Ready", "v1/1 v2/1 v2/1"},
+		{"never means never", "v1", 0, true, "SpecChanged", "v1/1 v1/1 broken/1"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			w.setPartition(tc.partition)
+			w.setImage("broken")
+			w.rest("NotReady")
+			w.setImage(tc.image)
+			w.Resize.NeverRecreate = tc.never
+			w.rest(tc.reason)
+			assert.Equal(t, tc.running, w.running())
+		})
+	}
+	t.Run("a pod that has been ready is not taken for broken", func(t *testing.T) {
+		w := newWorld(t)
+		w.start()
+		w.setImage("v2")
+		w.settle()
+		edit(w.server, "db-2", func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "broken" })
+		w.setImage("v3")
+		w.rest("NotReady")
+		assert.Equal(t, "v2/1 v2/1 broken/1", w.running())
+	})
+	t.Run("a crashing pod that could be resized is kept under NeverRecreate", func(t *testing.T) {
+		w := newWorld(t)
+		w.start()
+		w.Resize.NeverRecreate = true
+		w.setCPU("2")
+		w.step()
+		edit(w.server, "db-2", func(pod *corev1.Pod) {
+			pod.Status.Conditions = nil
+			pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+		})
+		w.pass()
+		assert.Empty(t, w.called("Delete"))
+	})
+}
+
+func TestAPartition(t *testing.T) {
+	scenarios(t, map[string]func(*testing.T, *world){
+		"each evicted pod comes back at its own revision": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.setCPU("2")
+			w.settle()
+			w.setPartition(2)
+			w.setCPU("3")
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+			for _, name := range []string{"db-0", "db-1", "db-2"} {
+				w.evict(name)
+				w.control()
+				assert.Equal(t, "v1/2 v1/2 v1/3", w.running())
+				w.settle()
+			}
+		},
+		"also if all below it are missing when it is set": func(t *testing.T, w *world) {
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			w.evict("db-0")
+			w.setPartition(1)
+			w.setCPU("3")
+			w.settle()
+			assert.Equal(t, "v1/2 v1/3 v1/3", w.running())
+		},
+		"the template waits for the current revision to be right": func(t *testing.T, w *world) {
+			w.start()
+			w.setCPU("2")
+			w.start()
+			w.failing("Patch StatefulSet db status", errForbidden)
+			w.setPartition(1)
+			w.setCPU("3")
+			w.rest(pass.ReasonRefused)
+			assert.Empty(t, w.called("Update StatefulSet"))
+		},
+		"a second edit is not left to Kubernetes": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			uids := w.start()
+			w.primary("db-2")
+			for _, cpu := range []string{"2", "3"} {
+				w.setCPU(cpu)
+				w.settle()
+			}
+			assert.Equal(t, []string{"db-2", "db-1", "db-2", "db-1"}, w.resized())
+			assert.Equal(t, uids, w.uids())
+		},
+		"replacement goes from the top whatever the rank, and a veto stops it": func(t *testing.T, w *world) {
+			w.Desired.Spec.PodManagementPolicy, w.Desired.Spec.Replicas = appsv1.ParallelPodManagement, ptr.To[int32](5)
+			w.setPartition(1)
+			w.start()
+			w.primary("db-4")
+			w.vetoing("db-3")
+			w.setImage("v2")
+			w.rest("Vetoed")
+			assert.Equal(t, "v1/1 v1/1 v1/1 v1/1 v2/1", w.running())
+			w.Veto = nil
+			w.settle()
+			assert.Equal(t, "v1/1 v2/1 v2/1 v2/1 v2/1", w.running())
+			assert.Empty(t, w.called("Delete"), "the controller makes these deletions")
+		},
+		"a resize that a second edit has put out of turn is taken back": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			w.start()
+			w.setCPU("2")
+			w.until("Patch Pod db-1 resize")
+			w.setImage("v2")
+			w.settle()
+			assert.Equal(t, "v1/1 v2/2 v2/2", w.running())
+			assert.Equal(t, []string{"db-2", "db-1", "db-1"}, w.resized())
+		},
+		"a resize keeps the order too, since it may prove infeasible": func(t *testing.T, w *world) {
+			w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			w.setPartition(1)
+			w.start()
+			w.Fits = func(*corev1.Pod, corev1.ResourceList) bool { return true }
+			w.vetoing("db-2")
+			w.setCPU("100")
+			w.rest("Vetoed")
+			assert.Empty(t, w.resized())
+			w.Veto = nil
+			w.settle()
+			assert.Equal(t, "v1/1 v1/100 v1/100", w.running())
+		},
+		"it does not come down past a pod that the cache lacks": func(t *testing.T, w *world) {
+			w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			w.setPartition(1)
+			w.Desired.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable = ptr.To(intstr.FromInt32(2))
+			uids := w.start()
+			w.lag = func(r *statefulset.Request) { r.Pods = r.Pods[:2] }
+			w.setImage("v2")
+			w.rest("NotReady")
+			assert.Equal(t, uids, w.uids())
+		},
+		"nor when that is refused": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			uids := w.start()
+			w.failing("Patch StatefulSet", errForbidden)
+			w.setImage("v2")
+			w.rest(pass.ReasonRefused)
+			assert.Equal(t, uids, w.uids())
+		},
+		"a restart by someone else still waits for the veto": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			uids := w.start()
+			w.vetoing("db-2")
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Annotations = map[string]string{"restart": "now"} })
+			w.control()
+			w.rest("Vetoed")
+			assert.Equal(t, uids, w.uids())
+		},
+		"a pod that is evicted while the set is replaced keeps its revision": func(t *testing.T, w *world) {
+			w.setPartition(2)
+			w.start()
+			w.setImage("v2")
+			canary := w.start()[2]
+			w.setSize(0, "2Gi")
+			w.until("Orphan")
+			w.evict("db-0")
+			w.until("Create StatefulSet")
+			w.pass()
+			assert.Equal(t, statefulset.ReasonReplacing, w.last.Ready.Reason)
+			w.settle()
+			assert.Equal(t, "v1/1 v1/1 v2/1", w.running())
+			assert.Equal(t, canary, w.uids()[2])
+			assert.NotContains(t, w.set().Annotations, "reconcilekit/staged")
+		},
+	})
+}

@@ -1,0 +1,100 @@
+package statefulset_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+)
+
+func golden(t *testing.T, name string) string {
+	text, err := os.ReadFile("testdata/golden/" + name)
+	require.NoError(t, err)
+	return string(text)
+}
+
+// Each record is read by a world that has come to the same point, and whose own record it replaces.
+func TestGoldenRecords(t *testing.T) {
+	t.Run("a replacement", func(t *testing.T) {
+		w := newWorld(t)
+		w.setPartition(1)
+		w.start()
+		w.setImage("v2")
+		w.scale(2)
+		w.start()
+		w.setSize(0, "2Gi")
+		w.until("Orphan")
+		w.collect()
+		w.setRecord(golden(t, "record-v1-replacement.json"))
+		w.evict("db-0")
+		w.settle()
+		assert.Equal(t, "v1/1 v2/1", w.running())
+		assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()))
+	})
+	t.Run("a deletion, under a webhook", func(t *testing.T) {
+		w := newWorld(t)
+		w.rewriting(func(set *appsv1.StatefulSet) {
+			set.Labels["team"], set.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests = "b", storage("2Gi")
+		})
+		w.start()
+		w.setImage("v2")
+		w.step()
+		edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "9a07" })
+		w.failing("Delete", errTimeout)
+		w.pass()
+		assert.JSONEq(t, golden(t, "record-v1-rollout.json"), w.record())
+		w.setRecord(golden(t, "record-v1-rollout.json"))
+		w.calls, w.fail = nil, nil
+		w.pass()
+		assert.Empty(t, w.called("Update"))
+		assert.Equal(t, []string{"db-2"}, w.called("Delete Pod"))
+	})
+}
+
+func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {
+	for name, text := range map[string]string{
+		"damaged":               `{"version":1,`,
+		"newer":                 `{"version":2}`,
+		"a set that is none":    `{"version":1,"replacement":{"set":[]}}`,
+		"a set of another type": `{"version":1,"replacement":{"set":{"spec":7}}}`,
+		"another set":           strings.ReplaceAll(golden(t, "record-v1-replacement.json"), `"name":"db"`, `"name":"web"`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			uids := w.start()
+			w.setRecord(text)
+			w.setImage("v2")
+			w.setSize(0, "2Gi")
+			w.rest(statefulset.ReasonRecordUnreadable)
+			assert.Equal(t, uids, w.uids())
+			assert.Equal(t, text, w.record())
+
+			w.terminate(w.set())
+			w.rest(statefulset.ReasonRecordUnreadable)
+			assert.Nil(t, w.set(), "the record may hold its replicas")
+			delete(w.objects, revisionKind+"/"+recordName)
+			w.settle()
+		})
+	}
+}
+
+func TestARecordOfSomeoneElse(t *testing.T) {
+	w := newWorld(t)
+	w.setRecord(golden(t, "record-v1-replacement.json"))
+	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences[0].UID = "earlier" })
+	w.rest(statefulset.ReasonNotOurs)
+	assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
+
+	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences = nil })
+	w.setCPU("2")
+	w.settle()
+	assert.True(t, metav1.IsControlledBy(w.objects[revisionKind+"/"+recordName], w.Owner), "one that was left behind is taken over")
+}

@@ -1,0 +1,256 @@
+package statefulset_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
+	type request = statefulset.Request
+	rolling := func(s appsv1.RollingUpdateStatefulSetStrategy) func(*request) {
+		return func(r *request) { r.Desired.Spec.UpdateStrategy.RollingUpdate = &s }
+	}
+	for says, spoil := range map[string]func(*request){
+		"Owner":                  func(r *request) { r.Owner = nil },
+		"Manager":                func(r *request) { r.Manager = "" },
+		"Desired: Required":      func(r *request) { r.Desired = nil },
+		"Desired.metadata.name:": func(r *request) { r.Desired.Name = "" },
+		"the owner has none":     func(r *request) { r.Owner.SetNamespace("") },
+		"another namespace":      func(r *request) { r.Desired.Namespace = "test" },
+		"selector: Required":     func(r *request) { r.Desired.Spec.Selector = nil },
+		"selector: Invalid":      func(r *request) { r.Desired.Spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{}} },
+		"updateStrategy.type":    func(r *request) { r.Desired.Spec.UpdateStrategy.Type = "Recreate" },
+		"Partition":              rolling(appsv1.RollingUpdateStatefulSetStrategy{Partition: ptr.To[int32](-1)}),
+		"MaxUnavailable":         rolling(appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: ptr.To(intstr.FromString("some"))}),
+		"Replicas":               func(r *request) { r.Desired.Spec.Replicas = ptr.To[int32](-1) },
+		"Live":                   func(r *request) { r.Live = &appsv1.StatefulSet{} },
+		"RevisionLabel":          func(r *request) { r.Resize.RevisionLabel = "revision" },
+		"StuckTimeout":           func(r *request) { r.Resize.StuckTimeout = -1 },
+		"Now":                    func(r *request) { r.Now = time.Time{} },
+		"spec.nonsense":          func(r *request) { r.Options = []specdiff.Option{specdiff.Ignore("spec.nonsense")} },
+		"no controller but the o": func(r *request) {
+			r.Desired.OwnerReferences = []metav1.OwnerReference{{UID: "x", Controller: ptr.To(true)}}
+		},
+	} {
+		t.Run(says, func(t *testing.T) {
+			w := newWorld(t)
+			spoil(&w.Request)
+			result, err := statefulset.Run(w.Request, w.call)
+			require.ErrorIs(t, err, pass.ErrInvalid)
+			assert.Contains(t, err.Error(), says)
+			assert.Equal(t, pass.ReasonInvalidRequest, result.Ready.Reason)
+			assert.Len(t, w.called("Get"), len(w.calls))
+		})
+	}
+	_, err := statefulset.Run(newWorld(t).Request, nil)
+	require.ErrorIs(t, err, pass.ErrInvalid)
+}
+
+// leftBehind makes a running set as something other than the pass would.
+func (w *world) leftBehind(owners ...metav1.OwnerReference) {
+	set := w.Desired.DeepCopy()
+	set.Namespace, set.OwnerReferences = "prod", owners
+	w.put(set)
+	w.control()
+	w.kubelet()
+}
+
+// rewriting is a webhook on the set.
+func (w *world) rewriting(change func(*appsv1.StatefulSet)) {
+	w.fail = func(line string, call pass.Call) error {
+		if strings.HasPrefix(line, "Create StatefulSet") || strings.HasPrefix(line, "Update StatefulSet") {
+			var set appsv1.StatefulSet
+			require.NoError(w.t, json.Unmarshal(w.json(call.Object), &set))
+			change(&set)
+			require.NoError(w.t, json.Unmarshal(w.json(set), call.Object))
+		}
+		return nil
+	}
+}
+
+func TestTheSet(t *testing.T) {
+	scenarios(t, map[string]func(*testing.T, *world){
+		"it is created, and is ready when its pods are": func(t *testing.T, w *world) {
+			w.pass()
+			assert.Equal(t, statefulset.ReasonUnobserved, w.last.Ready.Reason)
+			assert.Positive(t, w.last.RequeueAfter)
+			w.settle()
+			assert.Equal(t, []string{"Created db"}, w.events)
+			assert.True(t, metav1.IsControlledBy(w.set(), w.Owner))
+			assert.Equal(t, statefulset.Counts{Replicas: 3, ReadyReplicas: 3, AvailableReplicas: 3, UpdatedReplicas: 3}, w.last.Counts)
+			assert.EqualValues(t, 4, w.last.Ready.ObservedGeneration)
+		},
+		"a cache that lacks it creates no second one": func(t *testing.T, w *world) {
+			w.start()
+			w.lag = func(r *statefulset.Request) { r.Live = nil }
+			w.rest(pass.ReasonReady)
+			assert.Len(t, w.called("Get"), len(w.calls))
+		},
+		"what Desired drops goes, and what others add stays": func(t *testing.T, w *world) {
+			w.start()
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Labels["theirs"] = "x" })
+			delete(w.Desired.Labels, "team")
+			w.settle()
+			assert.Equal(t, map[string]string{"app": "db", "theirs": "x"}, w.set().Labels)
+		},
+		"one without a controller is adopted only by choice, and restarts nothing": func(t *testing.T, w *world) {
+			w.leftBehind()
+			uids := w.uids()
+			w.rest(statefulset.ReasonNotOurs)
+			w.requireQuiet()
+			assert.Zero(t, w.last.Counts)
+			w.Adopt = true
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+		},
+		"another's is never adopted, also when the cache lacks it": func(t *testing.T, w *world) {
+			w.leftBehind(metav1.OwnerReference{Kind: "Other", Name: "x", UID: "x", Controller: ptr.To(true)})
+			w.Adopt, w.lag = true, func(r *statefulset.Request) { r.Live = nil }
+			w.rest(statefulset.ReasonNotOurs)
+			assert.Contains(t, w.last.Ready.Message, "Other x")
+			assert.Len(t, w.called("Get"), len(w.calls))
+		},
+		"an immutable change holds up nothing": func(t *testing.T, w *world) {
+			w.start()
+			w.Desired.Spec.ServiceName = "other"
+			w.setCPU("2")
+			w.rest(statefulset.ReasonImmutable)
+			w.requireQuiet()
+			assert.Contains(t, w.last.Ready.Message, "spec.serviceName")
+			assert.Equal(t, "v1/2 v1/2 v1/2", w.running())
+		},
+		"a refused update begins no disruption": func(t *testing.T, w *world) {
+			w.start()
+			w.setImage("v2")
+			w.until("Update StatefulSet")
+			w.setImage("v3")
+			w.failing("Update StatefulSet", errForbidden)
+			w.rest(pass.ReasonRefused)
+			assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
+		},
+		"a failed read writes nothing, and still counts": func(t *testing.T, w *world) {
+			w.start()
+			w.setImage("v2")
+			for _, kind := range []string{setKind, revisionKind} {
+				w.failing("Get "+kind, errTimeout)
+				w.rest(pass.ReasonCallFailed)
+				require.ErrorIs(t, w.err, errTimeout)
+				assert.EqualValues(t, 3, w.last.UpdatedReplicas)
+			}
+			assert.Len(t, w.called("Get"), len(w.calls))
+		},
+		"nothing is written for an owner that is being deleted": func(t *testing.T, w *world) {
+			w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+			w.rest(statefulset.ReasonOwnerDeleting)
+			assert.Empty(t, w.objects)
+		},
+		"one that someone deletes is made again, with all its pods": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.Desired.Spec.Replicas = nil
+			w.terminate(w.set())
+			w.pass()
+			assert.Equal(t, statefulset.ReasonTerminating, w.last.Ready.Reason)
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+		},
+		"a rewritten value is written once for each edit": func(t *testing.T, w *world) {
+			w.rewriting(func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.Containers[0].Image = "mirror" })
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			assert.Equal(t, "mirror/2 mirror/2 mirror/2", w.running())
+			assert.Len(t, w.called("Update StatefulSet"), 1)
+		},
+		"a rewritten claim size replaces it once": func(t *testing.T, w *world) {
+			w.addTemplate("wal", "1Gi")
+			w.rewriting(func(set *appsv1.StatefulSet) {
+				set.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests = storage("2Gi")
+			})
+			w.start()
+			for template := range 2 {
+				w.setSize(template, "3Gi")
+				w.settle()
+				assert.Len(t, w.called("Orphan"), template+1)
+			}
+			assert.Equal(t, "2Gi 3Gi: 3Gi 3Gi 3Gi 3Gi 3Gi 3Gi", w.sizes())
+		},
+		"where the strategy is ignored, Kubernetes rolls alone": func(_ *testing.T, w *world) {
+			w.leftBehind()
+			w.Adopt, w.Options = true, []specdiff.Option{specdiff.Ignore("spec.updateStrategy")}
+			w.start()
+			w.setCPU("2")
+			w.until("Update StatefulSet")
+			before := w.read().Pods
+			w.lag = func(r *statefulset.Request) { r.Pods = before }
+			w.rest("Paused")
+		},
+	})
+}
+
+// A Send that only records answers nothing, and the cache's word stands.
+func TestARecordingSend(t *testing.T) {
+	for _, tc := range []struct {
+		name  string
+		world func(*world)
+		want  []string
+	}{
+		{"creation", func(*world) {}, []string{"Create db"}},
+		{"an edit", func(w *world) { w.start(); w.setCPU("2") }, []string{"Update db"}},
+		{"a resize", func(w *world) { w.start(); w.setCPU("2"); w.step() }, []string{"Create " + recordName, "Patch db-2"}},
+		{"a new image", func(w *world) { w.start(); w.setImage("v2"); w.step() }, []string{"TryCreate db-2", "Create " + recordName, "Delete db-2"}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			tc.world(w)
+			var calls []string
+			result, err := statefulset.Run(w.read(), func(call pass.Call) error {
+				if call.Verb != pass.Get {
+					calls = append(calls, call.Verb.String()+" "+call.Object.GetName())
+				}
+				return nil
+			})
+			require.NoError(t, err)
+			assert.Equal(t, tc.want, calls)
+			assert.Equal(t, metav1.ConditionFalse, result.Ready.Status)
+			assert.Empty(t, result.Problems)
+		})
+	}
+}
+
+func TestFieldsThatTheGoTypesLackSurvive(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	w.setCPU("2")
+	w.setSize(0, "2Gi")
+	var kept []string
+	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
+		return statefulset.Run(r, func(call pass.Call) error {
+			set, isSet := call.Object.(*unstructured.Unstructured)
+			if isSet && (call.Verb == pass.Create || call.Verb == pass.Update) {
+				value, _, _ := unstructured.NestedString(set.Object, "spec", "template", "spec", "future")
+				kept = append(kept, call.Verb.String()+" "+value)
+			}
+			err := send(call)
+			if isSet && err == nil {
+				require.NoError(t, unstructured.SetNestedField(set.Object, "kept", "spec", "template", "spec", "future"))
+			}
+			return err
+		})
+	}
+	w.until("Create StatefulSet")
+	assert.Equal(t, []string{"Update kept", "Create kept"}, kept)
+}

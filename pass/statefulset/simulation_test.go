@@ -1,0 +1,118 @@
+package statefulset_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+)
+
+// requireSafe holds after every call: at most one pod is unavailable, and none is without an owner.
+func (w *world) requireSafe() {
+	available := 0
+	for _, pod := range list[corev1.Pod](w.server) {
+		if _, resizing := pod.Annotations["reconcilekit/resize"]; !resizing && pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
+			available++
+		}
+		require.True(w.t, len(pod.OwnerReferences) > 0 || pod.DeletionTimestamp != nil, "%s has no owner", pod.Name)
+	}
+	require.GreaterOrEqual(w.t, available, 2, "%q", w.calls)
+}
+
+// others gives each controller a turn with a chance of one in n.
+func (w *world) others(random *rand.Rand, n int) {
+	for _, controller := range []func(){w.collect, w.control, w.kubelet, w.resizer} {
+		if random.IntN(n) == 0 {
+			controller()
+			w.requireSafe()
+		}
+	}
+}
+
+// disturb lets controllers act between calls, makes calls fail, some after they have taken effect, and lets each cache lag on its own.
+func (w *world) disturb(random *rand.Rand) {
+	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
+		stopped := false
+		return statefulset.Run(r, func(call pass.Call) error {
+			if stopped = stopped || random.IntN(25) == 0; stopped || random.IntN(25) == 0 {
+				return errTimeout
+			}
+			w.others(random, 8)
+			err := send(call)
+			if w.requireSafe(); random.IntN(25) == 0 {
+				return errTimeout
+			}
+			return err
+		})
+	}
+	cache := w.read()
+	paces := []int{1 + random.IntN(4), 1 + random.IntN(4), 1 + random.IntN(4), 1 + random.IntN(8)}
+	w.lag = func(r *statefulset.Request) {
+		for i, catchUp := range []func(){
+			func() { cache.Live = r.Live }, func() { cache.Pods = r.Pods }, func() { cache.Claims = r.Claims }, func() { cache.Revisions = r.Revisions },
+		} {
+			if random.IntN(paces[i]) == 0 {
+				catchUp()
+			}
+		}
+		r.Live, r.Pods, r.Claims, r.Revisions = cache.Live, cache.Pods, cache.Claims, cache.Revisions
+	}
+}
+
+func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
+	seeds := uint64(96)
+	if testing.Short() {
+		seeds = 16
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
+			newImages, partition := seed&1 != 0, int32(seed>>1&1)
+			if seed&4 != 0 {
+				w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			}
+			w.setPartition(partition)
+			w.setSize(0, "1Gi")
+			uids, cpu, image, size := w.start(), 1, 1, 1
+			w.disturb(random)
+			for range 60 {
+				switch n := random.IntN(40); {
+				case n < 4:
+					cpu = 1 + random.IntN(3)
+				case n < 6 && newImages:
+					image = 1 + random.IntN(2)
+				case n == 6:
+					size++
+				}
+				w.setCPU(fmt.Sprint(cpu))
+				w.setImage(fmt.Sprint("v", image))
+				w.setSize(0, fmt.Sprint(size, "Gi"))
+				w.pass()
+				w.others(random, 2)
+			}
+			w.run, w.lag = statefulset.Run, nil
+			w.settle()
+
+			want := slices.Repeat([]string{fmt.Sprint("v", image, "/", cpu)}, 3)
+			if partition > 0 {
+				want[0] = "v1/1"
+			}
+			require.Equal(t, strings.Join(want, " "), w.running())
+			require.Equal(t, fmt.Sprintf("%dGi: %[1]dGi %[1]dGi %[1]dGi", size), w.sizes())
+			require.EqualValues(t, "Delete", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
+			for i, pod := range list[corev1.Pod](w.server) {
+				require.True(t, len(pod.OwnerReferences) == 1 && metav1.IsControlledBy(&pod, w.set()))
+				require.True(t, pod.UID == uids[i] || newImages && i >= int(partition), "%s was replaced", pod.Name)
+			}
+		})
+	}
+}
