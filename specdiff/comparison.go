@@ -1,221 +1,258 @@
 package specdiff
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
-	"github.com/reconcilekit/reconcilekit/internal/tree"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/history"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/walk"
 )
 
-// comparison is one call that the fast path could not answer.
+// comparison is a [call] that the scan has not answered. It converts what the scanner cannot prove, reads what
+// was set before, and runs the walker.
 type comparison struct {
-	settings
-	desired, live operand
-	typ           *schema.Type
-	wish          any // what desired asks for
-	previousWish  any
-
-	merging  bool // the result is going to be written
+	call
+	purpose  purpose
 	creating bool
+
+	at                    plan.Cursor
+	desiredTree, liveTree any
+	past                  history.Cursor
+	records               *history.Records // with Track
+	wanted                *record.Node     // the record of desired; nil if that is the stored one
+	ownershipChanges      bool             // with Applied
 }
+
+type purpose uint8
+
+const (
+	comparing purpose = iota
+	merging           // the result is going to be written
+)
 
 // outcome is what a comparison finds.
 type outcome struct {
-	diff     Diff
-	findings []finding
-	merged   any // the tree that live becomes; nil if it stays as it is
+	diff         Diff
+	changes      []walk.Change
+	live, merged any // the tree that live is, and the one that it becomes; nil if it stays as it is
+	origins      tree.Origins
 }
 
-func newComparison(desired, live any, s settings) (*comparison, error) {
-	c := &comparison{settings: s}
-	var err error
-	if c.desired, err = readOperand("desired", desired, tree.Reading{}); err != nil {
-		return nil, err
+func (c *call) compare(p purpose) (outcome, error) {
+	if _, err := c.findRoot(); err != nil {
+		return outcome{}, err
 	}
-	if c.live, err = readOperand("live", live, tree.Reading{Live: true, ManagedFields: s.manager != ""}); err != nil {
-		return nil, err
+	full := &comparison{call: *c, purpose: p, creating: p == merging && c.root.typ.Resource && !c.live.hasIdentity()}
+	full.at = full.cursor(c.rules)
+	if err := full.prepare(); err != nil {
+		return outcome{}, err
 	}
-	operands := []operand{c.live, c.desired}
-	if s.previous != nil {
-		previous, err := readOperand("previous", s.previous, tree.Reading{})
-		if err != nil {
+	if p == merging {
+		if err := full.checkController(); err != nil {
+			return outcome{}, err
+		}
+	}
+	return full.run()
+}
+
+func (c *comparison) cursor(rules []plan.Rule) plan.Cursor {
+	at := plan.Root(c.root.typ, rules)
+	_, desiredKind := c.desired.typeMeta()
+	_, liveKind := c.live.typeMeta()
+	at.IsSecret = c.root.typ.Name == schema.Secret || desiredKind == "Secret" || liveKind == "Secret"
+	return at
+}
+
+// prepare finds the two trees and their history.
+func (c *comparison) prepare() error {
+	settled := c.manager == "" && c.isSettled()
+	before, err := c.readHistory(settled)
+	if err != nil {
+		return err
+	}
+	// With Track and no record, all of desired has to be recorded.
+	narrow := c.scannable && !c.creating && c.manager == "" && (settled || before != nil || c.recordKey == "")
+	if err := c.convert(narrow, before); err != nil {
+		return err
+	}
+	switch {
+	case c.manager != "":
+		sent, err := c.desired.tree(c.root.typ)
+		apply, sameOwnership := c.apply(), false
+		c.past, sameOwnership = apply.Read(&c.at, sent, c.liveTree)
+		c.ownershipChanges = !sameOwnership
+		return err
+	case settled && (c.recordKey != "" || c.previous != nil):
+		c.past.State = history.Settled
+	case c.recordKey != "" || c.previous != nil:
+		if c.wanted = history.Record(&c.at, c.desiredTree); c.wanted == nil {
+			c.wanted = &record.Node{}
+		}
+		c.past = c.past.Since(before, c.wanted)
+	}
+	return nil
+}
+
+// readHistory reads what others have recorded, and returns what we set before, unless that is settled.
+func (c *comparison) readHistory(settled bool) (*record.Node, error) {
+	if c.recordKey != "" {
+		annotations, _ := c.live.lookup("metadata", "annotations").(schema.Object)
+		c.records = history.ReadRecords(annotations, c.recordKey)
+		c.past.Others = c.records.Others
+	}
+	if settled {
+		return nil, nil
+	}
+	var previous any
+	if c.previous != nil {
+		var err error
+		if previous, err = c.earlier.tree(c.root.typ); err != nil {
 			return nil, err
 		}
-		operands = append(operands, previous)
+		if err := c.normalize(c.earlier.name, previous, false); err != nil {
+			return nil, err
+		}
 	}
-	shape, err := s.commonShape(operands...)
-	if err != nil {
-		return nil, err
+	switch {
+	case c.records != nil && c.records.Exists:
+		return c.records.Stored(), nil
+	case previous != nil:
+		return history.Record(&c.at, previous), nil
 	}
-	c.typ = shape.root
-	if err := c.checkOptions(); err != nil {
-		return nil, err
-	}
-	c.rules = withStoredPaths(c.rules, c.typ, c.desired.tree)
-	if c.wish, err = c.wishOf(c.desired, c.live.typed); err == nil && s.previous != nil {
-		c.previousWish, err = c.wishOf(operands[2], false)
-	}
-	return c, err
+	return nil, nil
 }
 
-func (c *comparison) checkOptions() error {
-	if (c.recordKey != "" || c.manager != "") && (!c.typ.Resource || !c.desired.isWhole() && !c.live.isWhole()) {
-		return invalid("live", "Track and Applied need a whole object, with its own kind and metadata; for a part use Previous")
+func (c *comparison) convert(narrow bool, before *record.Node) (err error) {
+	if narrow {
+		c.desiredTree, c.liveTree, narrow = c.scanner.Narrow(&c.at, &c.desiredValue, &c.liveValue, before)
 	}
-	return c.checkRules(c.typ)
+	if !narrow {
+		if c.desiredTree, err = c.desired.tree(c.root.typ); err != nil {
+			return err
+		}
+		if c.liveTree, err = c.live.tree(c.root.typ); err != nil {
+			return err
+		}
+	}
+	return c.normalize(c.desired.name, c.desiredTree, c.live.form == typed)
 }
 
-func hasIdentity(object any) bool {
-	return metadataText(object, "uid") != "" || metadataText(object, "resourceVersion") != ""
-}
-
-func metadataText(object any, name string) string {
-	text, _ := schema.Lookup(object, "metadata", name).(string)
-	return text
-}
-
-func (c *comparison) wishOf(o operand, strict bool) (any, error) {
-	wish, err := tree.Wish(c.typ, o.tree, tree.Wishing{Strict: strict, Builtin: c.typ.Name != ""})
-	if err != nil {
-		return nil, treeError(o.name, err)
+func (c *call) normalize(name string, desired any, strict bool) error {
+	if err := tree.Normalize(c.root.typ, desired, tree.NormalizeOptions{Strict: strict, Builtin: c.root.isBuiltin()}); err != nil {
+		return treeError(name, err)
 	}
 	if c.recordKey != "" {
-		dropRecords(wish)
+		history.DropRecords(desired)
 	}
-	return wish, nil
-}
-
-func (c *comparison) root(rules []rule) place {
-	root := rootPlace(c.typ, rules)
-	root.secret = c.typ.Name == schema.Secret || schema.Lookup(c.desired.tree, "kind") == "Secret" || schema.Lookup(c.live.tree, "kind") == "Secret"
-	return root
-}
-
-// history returns the root place with what was set before, the records if they are tracked, and whether
-// managedFields would change.
-func (c *comparison) history() (root place, records *tracking, ownershipChanges bool) {
-	root = c.root(c.rules)
-	if c.manager != "" {
-		root, same := readManagedFields(root, c.manager, c.desired, c.live.tree)
-		return root, nil, !same
-	}
-	bare := root
-	if c.recordKey != "" {
-		root, records = readRecords(root, c.recordKey, c.wish, c.live.tree)
-	}
-	if c.previousWish != nil && annotationsOf(c.live.tree)[c.recordKey] == nil {
-		root.mine = recordOf(bare, "", c.previousWish)
-	}
-	return root, records, false
+	return nil
 }
 
 func (c *comparison) run() (outcome, error) {
-	remembered := c.memo.recall(c)
-	if remembered.acceptsAll(c) {
-		return outcome{}, nil
-	}
-	root, records, ownershipChanges := c.history()
-	var putOff []finding // removals that have to stay in the record
-	holds := func(f finding) bool {
-		if records != nil && records.blind && f.byHistory {
-			putOff = append(putOff, f)
+	var deferredRemovals [][]string // they stay in the record
+	suppress := func(change *walk.Change) bool {
+		if c.records != nil && c.records.OtherIsUnreadable && change.ByHistory {
+			deferredRemovals = append(deferredRemovals, change.RecordPath)
 			return true
 		}
-		return remembered.accepts(f)
+		return c.answer.accepts(change)
 	}
-	result, err := c.walk(root, holds)
+	found, err := c.walk(suppress)
 	if err != nil {
 		return outcome{}, err
 	}
-	result.diff = c.describe(result)
+	result := outcome{diff: c.describe(&found), changes: found.Changes, live: c.liveTree}
 
-	if c.merging && c.skipImmutable && len(result.diff.Immutable()) > 0 {
+	if c.purpose == merging && c.skipImmutable && slices.ContainsFunc(result.diff, func(c Change) bool { return c.Immutable }) {
 		refused := map[Path]bool{}
 		for i, change := range result.diff {
 			refused[change.Path] = refused[change.Path] || change.Immutable
 			if change.Immutable && change.Kind == Removed {
-				putOff = append(putOff, result.findings[i])
+				deferredRemovals = append(deferredRemovals, found.Changes[i].RecordPath)
 			}
 		}
-		rest, err := c.walk(root, func(f finding) bool { return refused[Path(f.path.String())] || holds(f) })
-		if err != nil {
+		if found, err = c.walk(func(change *walk.Change) bool { return refused[Path(change.Path.String())] || suppress(change) }); err != nil {
 			return outcome{}, err
 		}
-		result.merged = rest.merged
 	}
-	if ownershipChanges && len(result.diff) == 0 {
+	result.merged, result.origins = found.Merged, found.Origins
+	if c.ownershipChanges && len(result.diff) == 0 {
 		result.diff = Diff{{Path: "metadata.managedFields", Kind: RecordOnly}}
 	}
-	if records == nil {
+	if c.records == nil {
 		return result, nil
 	}
-	records.keep(root.mine, putOff)
-	return c.withRecord(result, records)
+	return c.withRecord(result, append(deferredRemovals, found.StillNeeded...))
 }
 
-func (c *comparison) walk(root place, holds func(finding) bool) (outcome, error) {
-	w := walker{holds: holds, creating: c.creating, resource: c.typ.Resource, builtin: c.typ.Name != "", hasHistory: root.mine != nil}
+func (c *comparison) walk(suppress func(*walk.Change) bool) (walk.Result, error) {
+	at := c.at
 	if c.creating {
-		mine, theirs := root.mine, root.theirs
-		root = c.root(slices.DeleteFunc(slices.Clone(c.rules), func(r rule) bool { return r.effect == ignoring }))
-		root.mine, root.theirs = mine, theirs
+		at = c.cursor(slices.DeleteFunc(slices.Clone(c.rules), func(r plan.Rule) bool { return r.Effect == plan.Ignore }))
 	}
-	merged, _ := w.value(root, c.wish, c.live.tree)
+	result, err := walk.Run(&at, c.past, c.desiredTree, c.liveTree, walk.Options{Creating: c.creating, Suppress: suppress})
+	if err != nil {
+		return result, treeError(c.desired.name, err)
+	}
 	if c.creating {
-		merged = c.fillIdentity(&w, merged)
+		c.fillIdentity(&result)
 	}
-	if len(w.findings) == 0 {
-		merged = nil
+	if c.creating && result.Merged != nil && !c.root.isBuiltin() && c.live.form == untyped {
+		given, _ := tree.From(c.desired.value) // it has been converted before
+		result.Merged = tree.WithNulls(c.root.typ, result.Merged, given)
 	}
-	return outcome{findings: w.findings, merged: merged}, w.err
+	return result, nil
 }
 
-// fillIdentity gives an object that is about to be created the name and kind that it lacks.
-func (c *comparison) fillIdentity(w *walker, merged any) any {
-	object, _ := merged.(schema.Object)
-	for _, path := range schema.Identity {
-		names := strings.Split(path, ".")
-		value, _ := schema.Lookup(c.desired.tree, names...).(string)
-		if goTypeSaysIt := len(names) == 1 && c.live.typed; value == "" || goTypeSaysIt || schema.Text(schema.Lookup(object, names...)) != "" {
-			continue
-		}
-		object = tree.With(object, value, names...)
-		w.findings = append(w.findings, finding{path: fieldpath.MustParse(path), kind: Added, desired: value, at: place{typ: schema.Untyped}})
+func (c *comparison) mergedOrLive(merged any) any {
+	if merged == nil {
+		return c.liveTree
 	}
-	return object
+	return merged
 }
 
-func (c *comparison) describe(result outcome) Diff {
-	before, _ := c.live.tree.(schema.Object)
-	after, _ := result.merged.(schema.Object)
+var kinds = [...]Kind{walk.Changed: Changed, walk.Added: Added, walk.Removed: Removed, walk.Reordered: Reordered}
+
+func (c *comparison) describe(found *walk.Result) Diff {
+	before, _ := c.liveTree.(schema.Object)
+	after, _ := c.mergedOrLive(found.Merged).(schema.Object)
 	var diff Diff
-	for _, f := range result.findings {
+	for i := range found.Changes {
+		change := &found.Changes[i]
+		update := schema.Update{Path: change.Path, From: change.Live, To: change.Desired, Before: before, After: after, Existing: change.Existing}
 		diff = append(diff, Change{
-			Path: Path(f.path.String()), Kind: f.kind, Desired: render(f.at, f.desired), Live: render(f.at, f.live),
-			Immutable: !c.creating && !f.toDefault &&
-				c.typ.Refuses(schema.Update{Path: f.path, From: f.live, To: f.desired, Before: before, After: after}),
+			Path: Path(change.Path.String()), Kind: kinds[change.Kind], Desired: change.Render(change.Desired), Live: change.Render(change.Live),
+			Immutable:  !c.creating && !change.ToDefault && change.OtherOwner == "" && (change.Immutable || c.root.typ.Refuses(update)),
+			OtherOwner: change.OtherOwner,
 		})
 	}
 	return diff
 }
 
 // withRecord adds a changed record to the outcome. It is listed only where it is the sole reason for a write.
-func (c *comparison) withRecord(result outcome, records *tracking) (outcome, error) {
-	merged := result.merged
-	if merged == nil {
-		merged = c.live.tree
+func (c *comparison) withRecord(result outcome, deferredRemovals [][]string) (outcome, error) {
+	wanted := c.wanted.Keep(c.past.Owned, deferredRemovals)
+	for _, change := range result.changes {
+		if change.OtherOwner != "" { // giving the list up lets the other owner change it
+			wanted = cmp.Or(wanted, c.records.Stored()).Without(change.RecordPath)
+		}
 	}
-	if records.upToDate() && annotationsOf(merged)[records.key] != nil {
+	merged := c.mergedOrLive(result.merged)
+	if (wanted == nil || c.records.HasDigest(wanted.Digest())) && schema.Lookup(merged, "metadata", "annotations", c.recordKey) != nil {
 		return result, nil
 	}
-	merged, change, err := records.write(merged)
-	if err != nil {
-		return outcome{}, err
+	if wanted == nil {
+		wanted = c.records.Stored()
 	}
-	if result.merged = merged; len(result.diff) == 0 {
-		result.diff = Diff{change}
+	var err *tree.Error
+	if result.merged, err = c.records.Write(merged, wanted); err != nil {
+		return outcome{}, treeError("", err)
+	}
+	if len(result.diff) == 0 {
+		result.diff = Diff{{Kind: RecordOnly, Path: Path(c.records.Path().String())}}
 	}
 	return result, nil
 }

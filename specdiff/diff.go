@@ -38,12 +38,15 @@ const (
 	RecordOnly             // nothing changes but the record of Track, or with Applied the managedFields
 )
 
-func (k Kind) String() string {
-	return enum.Name("Kind", k, "Changed", "Added", "Removed", "Reordered", "RecordOnly")
-}
+var kindNames = []string{"Changed", "Added", "Removed", "Reordered", "RecordOnly"}
+
+func (k Kind) String() string { return enum.Name("Kind", k, kindNames...) }
 
 // MarshalText gives the name of k, so that it reads well as JSON.
 func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads the name back.
+func (k *Kind) UnmarshalText(text []byte) error { return enum.Read("Kind", k, text, kindNames...) }
 
 // A Change is one way in which live has to change.
 type Change struct {
@@ -52,8 +55,12 @@ type Change struct {
 	// Desired and Live are the values as JSON, and empty where there is none. A Secret's values, and all
 	// bytes, read "(hidden)".
 	Desired, Live string
-	// Immutable is set where the server will refuse or ignore this update of a built-in kind.
+	// Immutable is set where the server will refuse or ignore this update. That is known for built-in kinds, and
+	// for a custom resource from its [Schema] and the option [Immutable].
 	Immutable bool
+	// OtherOwner is set where the value is an atomic list that this owner has recorded with [Track] too. The
+	// change is not made, since each would undo the other's: one of the two has to stop setting the list.
+	OtherOwner string `json:",omitempty"`
 }
 
 // String returns one line, with long values cut short.
@@ -78,6 +85,9 @@ func (c Change) String() string {
 	}
 	if c.Immutable {
 		line += " (immutable)"
+	}
+	if c.OtherOwner != "" {
+		line += " (left to its other owner, " + c.OtherOwner + ")"
 	}
 	return line
 }

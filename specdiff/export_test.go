@@ -1,21 +1,10 @@
 package specdiff
 
-// SurelyMatches is the fast path alone.
-func SurelyMatches(desired, live any, opts ...Option) bool {
-	settings, err := settingsOf(opts)
-	return err == nil && settings.surelyMatches(desired, live)
-}
+// WalkOnly switches off every shortcut: both arguments are converted and walked whole.
+func WalkOnly() Option { return &settings{walkOnly: true} }
 
-// Walk is Compare without the fast path.
-func Walk(desired, live any, opts ...Option) (Diff, error) {
-	settings, err := settingsOf(opts)
-	if err != nil {
-		return nil, err
-	}
-	c, err := newComparison(desired, live, settings)
-	if err != nil {
-		return nil, err
-	}
-	result, err := c.run()
-	return result.diff, err
+// SurelyMatches reports whether a call is answered without the walker.
+func SurelyMatches(desired, live any, opts ...Option) bool {
+	var c call
+	return c.start(desired, live, opts) == nil && c.matches
 }

@@ -124,13 +124,13 @@ func TestGoValues(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			walked, err := specdiff.Walk(tt.desired, tt.live, tt.opts...)
+			walked, err := walk(tt.desired, tt.live, tt.opts...)
 			require.NoError(t, err)
 			assert.Equal(t, tt.want, walked.String())
 			diff, err := specdiff.MergeInto(tt.desired, tt.live, tt.opts...)
 			require.NoError(t, err)
 			assert.Equal(t, walked, diff)
-			diff, err = specdiff.Walk(tt.desired, tt.live, tt.opts...)
+			diff, err = walk(tt.desired, tt.live, tt.opts...)
 			require.NoError(t, err)
 			assert.Empty(t, diff)
 		})

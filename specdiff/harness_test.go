@@ -53,6 +53,7 @@ var (
 	roleBinding   = kind("rbac.authorization.k8s.io/v1", "RoleBinding")
 	networkPolicy = kind("networking.k8s.io/v1", "NetworkPolicy").spec()
 	webhook       = kind("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration").in("webhooks: [{name: w, @}]", "webhooks[name=w].")
+	odd           = kind("example.com/v1", "Odd").spec()
 	custom        = kind("example.com/v1", "Widget").spec()
 )
 
@@ -105,6 +106,9 @@ func (f form) of(t testing.TB, content object) apiObject {
 		return u
 	}
 	goType := schema.GoType(u.GetAPIVersion(), u.GetKind())
+	if u.GetKind() == "Odd" {
+		goType = reflect.TypeFor[Odd]()
+	}
 	if goType == nil {
 		return nil
 	}
@@ -206,7 +210,7 @@ func checkedMerge(t testing.TB, desired, live apiObject, opts ...specdiff.Option
 	desiredBefore, liveBefore := desired.DeepCopyObject(), live.DeepCopyObject()
 	matches, err := specdiff.Matches(desired, live, opts...)
 	require.NoError(t, err)
-	walked, err := specdiff.Walk(desired, live, opts...)
+	walked, err := walk(desired, live, opts...)
 	require.NoError(t, err)
 	require.Equal(t, len(walked) == 0, matches, "the fast path agrees with the walker: %v", walked)
 	patch, err := specdiff.Patch(desired, live, opts...)
@@ -216,6 +220,10 @@ func checkedMerge(t testing.TB, desired, live apiObject, opts ...specdiff.Option
 	diff, err := specdiff.MergeInto(desired, live, opts...)
 	require.NoError(t, err)
 	require.Equal(t, walked, diff)
+	whole := liveBefore.DeepCopyObject()
+	_, err = specdiff.MergeInto(desired, whole, append(options{specdiff.WalkOnly()}, opts...)...)
+	require.NoError(t, err)
+	require.Equal(t, string(encode(t, whole)), string(encode(t, live)), "the shortcuts merge as the walker does")
 	require.True(t, reflect.DeepEqual(desiredBefore, desired), "desired is unchanged")
 	if matches {
 		require.Nil(t, patch)
@@ -225,7 +233,7 @@ func checkedMerge(t testing.TB, desired, live apiObject, opts ...specdiff.Option
 	patched, err := jsonpatch.MergePatch(encode(t, liveBefore), patch)
 	require.NoError(t, err)
 	require.Equal(t, withoutNulls(decode[object](t, encode(t, live))), withoutNulls(decode[object](t, patched)), "the patch does what the merge does")
-	again, err := specdiff.Walk(desired, live, opts...)
+	again, err := walk(desired, live, opts...)
 	require.NoError(t, err)
 	require.Empty(t, again, "the merged object matches, after\n%v", diff)
 	return diff
@@ -246,4 +254,14 @@ func withoutNulls(value any) any {
 		}
 	}
 	return value
+}
+
+// walk is Compare by the definition alone.
+func walk(desired, live any, opts ...specdiff.Option) (specdiff.Diff, error) {
+	return specdiff.Compare(desired, live, append(options{specdiff.WalkOnly()}, opts...)...)
+}
+
+func mustJSON(value any) []byte {
+	text, _ := json.Marshal(value) // it was decoded from JSON
+	return text
 }

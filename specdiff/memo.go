@@ -1,15 +1,16 @@
 package specdiff
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"maps"
+	"hash/maphash"
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/scan"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/walk"
 )
 
 const defaultMemoLimit = 10_000
@@ -27,41 +28,29 @@ type Memo struct {
 	Limit int
 
 	once    sync.Once
-	answers *lru.Cache // of types.UID to *answer
+	seed    maphash.Seed
+	answers *lru.Cache // of memoKey to *answer
+}
+
+// memoKey names an object: by its UID, or where a fake client has given it none, by its kind and name.
+type memoKey struct {
+	uid                          types.UID
+	group, kind, namespace, name string
 }
 
 // answer is what the server made of one write.
 type answer struct {
-	desired, content hash
-	generation       int64
-	rewritten        map[Path]hash // the live values that differ from desired
+	seed          maphash.Seed
+	desired, live fingerprint
+	complete      bool // all of desired was sent
+	generation    int64
+	rewritten     map[Path]uint64 // the live values that differ from desired
 }
 
-type hash [sha256.Size]byte
-
-func hashOf(value any) hash {
-	text, _ := json.Marshal(value) // a tree always can be
-	return sha256.Sum256(text)
-}
-
-// contentHash covers all of an object that is ever compared.
-func contentHash(value any) hash {
-	object, _ := value.(schema.Object)
-	content := maps.Clone(object)
-	delete(content, "status")
-	delete(content, "apiVersion")
-	delete(content, "kind")
-	delete(content, "metadata")
-	parts := []any{content}
-	for _, name := range []string{"labels", "annotations", "ownerReferences", "finalizers"} {
-		parts = append(parts, schema.Lookup(object, "metadata", name))
-	}
-	return hashOf(parts)
-}
-
-func generationOf(object any) int64 {
-	generation, _ := schema.Lookup(object, "metadata", "generation").(int64)
-	return generation
+// fingerprint is a hash of an argument in its own form, which is quick, and one for when it comes in another.
+type fingerprint struct {
+	form      reflect.Type
+	own, tree uint64
 }
 
 func (m *Memo) cache() *lru.Cache {
@@ -70,7 +59,7 @@ func (m *Memo) cache() *lru.Cache {
 		if limit <= 0 {
 			limit = defaultMemoLimit
 		}
-		m.answers = lru.New(limit)
+		m.answers, m.seed = lru.New(limit), maphash.MakeSeed()
 	})
 	return m.answers
 }
@@ -81,70 +70,112 @@ func (m *Memo) Remember(desired, written any, opts ...Option) (Diff, error) {
 	if m == nil {
 		return nil, invalid("Memo", "is nil")
 	}
-	settings, err := settingsOf(opts)
-	if err != nil {
+	var c call
+	if err := c.read(desired, written, opts); err != nil {
 		return nil, err
 	}
-	settings.memo = nil
-	c, err := newComparison(desired, written, settings)
-	if err != nil {
+	c.scan()
+	result, err := c.compare(comparing)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	uid := types.UID(metadataText(c.live.tree, "uid"))
-	if !c.typ.Resource || uid == "" {
+	case !c.root.typ.Resource || !c.live.hasIdentity():
 		return nil, invalid("written.metadata.uid", "is needed: pass the whole object as the server returned it")
-	}
-	if m.recall(c).isNewerThan(c) {
+	case m.recall(&c).isNewerThan(&c):
 		return nil, nil // a cache's old copy, not the answer to a write
 	}
-	result, err := c.run()
-	if err != nil {
-		return nil, err
-	}
-	a := &answer{desired: hashOf(c.wish), content: contentHash(c.live.tree), generation: generationOf(c.live.tree), rewritten: map[Path]hash{}}
-	for i, f := range result.findings {
-		if c.skipImmutable && result.diff[i].Immutable {
-			a.content = hash{} // it was never sent, and is to be reported again
+	a := &answer{seed: m.seed, complete: true, generation: c.live.generation(), rewritten: map[Path]uint64{}}
+	a.desired, a.live = a.fingerprint(&c, &c.desired), a.fingerprint(&c, &c.live)
+	for i, change := range result.changes {
+		if c.skipImmutable && result.diff[i].Immutable || change.OtherOwner != "" {
+			a.complete = false // it was never sent, and is to be reported again
 		} else {
-			a.rewritten[result.diff[i].Path] = hashOf(f.live)
+			a.rewritten[result.diff[i].Path] = a.hash(change.Live)
 		}
 	}
-	m.cache().Add(uid, a)
+	m.cache().Add(c.memoKey(), a)
 	return result.diff, nil
 }
 
 // Forget drops what is remembered of the object with that UID, so that the next comparison asks for a write again.
 func (m *Memo) Forget(uid types.UID) {
 	if m != nil {
-		m.cache().Remove(uid)
+		m.cache().Remove(memoKey{uid: uid})
 	}
 }
 
-// recall returns the answer to the last write of this desired object to this live one, or nil.
-func (m *Memo) recall(c *comparison) *answer {
-	if m == nil {
-		return nil
+func (c *call) memoKey() memoKey {
+	if uid := c.live.metadata("uid"); uid != "" {
+		return memoKey{uid: types.UID(uid)}
 	}
-	if stored, ok := m.cache().Get(types.UID(metadataText(c.live.tree, "uid"))); ok && stored.(*answer).desired == hashOf(c.wish) {
-		return stored.(*answer)
+	key := memoKey{namespace: c.live.metadata("namespace"), name: c.live.metadata("name")}
+	if key.group, key.kind = c.live.typeMeta(); c.root.goType != nil {
+		key.group, key.kind = c.root.goType.PkgPath(), c.root.goType.Name()
+	}
+	return key
+}
+
+// recall returns the answer to the last write of this desired object to this live one, or nil.
+func (m *Memo) recall(c *call) *answer {
+	if stored, ok := m.cache().Get(c.memoKey()); ok && c.live.hasIdentity() {
+		if a := stored.(*answer); a.is(a.desired, c, &c.desired) {
+			return a
+		}
 	}
 	return nil
 }
 
-func (a *answer) isNewerThan(c *comparison) bool {
-	generation := generationOf(c.live.tree)
-	return a != nil && 0 < generation && generation < a.generation
+func (a *answer) fingerprint(c *call, o *operand) fingerprint {
+	f := fingerprint{form: reflect.TypeOf(o.value)}
+	f.own, _ = a.hashInPlace(c, o) // it has been compared, so it is no bad input
+	f.tree, _ = a.hashAsTree(c, o)
+	return f
+}
+
+// is reports whether an operand has a fingerprint.
+func (a *answer) is(f fingerprint, c *call, o *operand) bool {
+	if f.form == reflect.TypeOf(o.value) {
+		sum, ok := a.hashInPlace(c, o)
+		return ok && sum == f.own
+	}
+	sum, ok := a.hashAsTree(c, o)
+	return ok && sum == f.tree
+}
+
+func (a *answer) hashInPlace(c *call, o *operand) (uint64, bool) {
+	value, ok := o.inPlace(c.root)
+	if !ok {
+		return a.hashAsTree(c, o)
+	}
+	return scan.Fingerprint(a.seed, c.root.typ, &value)
+}
+
+func (a *answer) hashAsTree(c *call, o *operand) (uint64, bool) {
+	converted, err := o.tree(c.root.typ)
+	if err != nil || o == &c.desired && c.normalize(o.name, converted, false) != nil {
+		return 0, false
+	}
+	return scan.Fingerprint(a.seed, c.root.typ, &scan.Value{Tree: converted})
+}
+
+func (a *answer) hash(value any) uint64 {
+	sum, _ := scan.Fingerprint(a.seed, schema.Untyped, &scan.Value{Tree: value})
+	return sum
+}
+
+func (a *answer) isNewerThan(c *call) bool {
+	return a != nil && 0 < c.live.generation() && c.live.generation() < a.generation
 }
 
 // acceptsAll reports whether live is what the write left, or is older than that.
-func (a *answer) acceptsAll(c *comparison) bool {
-	return a != nil && (a.isNewerThan(c) || c.manager == "" && a.content == contentHash(c.live.tree))
+func (a *answer) acceptsAll(c *call) bool {
+	return a != nil && (a.isNewerThan(c) || a.complete && c.manager == "" && a.is(a.live, c, &c.live))
 }
 
-func (a *answer) accepts(f finding) bool {
+func (a *answer) accepts(change *walk.Change) bool {
 	if a == nil {
 		return false
 	}
-	live, rewritten := a.rewritten[Path(f.path.String())]
-	return rewritten && live == hashOf(f.live)
+	live, rewritten := a.rewritten[Path(change.Path.String())]
+	return rewritten && live == a.hash(change.Live)
 }

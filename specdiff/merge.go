@@ -1,16 +1,19 @@
 package specdiff
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
+	"sync"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
-	"github.com/reconcilekit/reconcilekit/internal/tree"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/itemkey"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/walk"
 )
 
 // MergeInto changes live until it matches desired, and returns the changes. With [Track] it is the whole
@@ -30,7 +33,8 @@ func MergeInto(desired, live any, opts ...Option) (Diff, error) {
 	if kind := target.Kind(); kind != reflect.Pointer && kind != reflect.Map || target.IsNil() {
 		return nil, invalid("live", "must be a pointer or a map that is not nil, to be changed")
 	}
-	merged, diff, err := merge(desired, live, opts)
+	var c call
+	merged, diff, err := c.merge(desired, live, opts)
 	if err != nil || !merged.IsValid() {
 		return diff, err
 	}
@@ -38,7 +42,7 @@ func MergeInto(desired, live any, opts ...Option) (Diff, error) {
 	case isUnstructured:
 		object.SetUnstructuredContent(merged.Interface().(schema.Object))
 	case target.Kind() == reflect.Pointer:
-		target.Elem().Set(merged.Elem())
+		target.Elem().Set(reflect.Indirect(merged))
 	default:
 		target.Clear()
 		for key, value := range merged.Seq2() {
@@ -48,80 +52,16 @@ func MergeInto(desired, live any, opts ...Option) (Diff, error) {
 	return diff, nil
 }
 
-// Patch returns the change of [MergeInto] as a JSON merge patch, or nil if there is none. It changes neither
-// argument. The patch of an object carries live's resourceVersion, so that the server answers Conflict if the
-// object has changed since, and an object without one is an error. The patch of a part has no such guard.
-func Patch(desired, live any, opts ...Option) ([]byte, error) {
-	merged, _, err := merge(desired, live, opts)
-	if err != nil || !merged.IsValid() {
-		return nil, err
-	}
-	before, err := json.Marshal(unwrapped(live))
-	if err != nil {
-		return nil, invalid("live", "cannot be written as JSON")
-	}
-	after, err := json.Marshal(merged.Interface())
-	if err != nil || before[0] != '{' {
-		return nil, invalid("live", "is not a JSON object, so it has no merge patch")
-	}
-	patch, err := jsonpatch.CreateMergePatch(before, after)
-	if err != nil || string(patch) == "{}" {
-		return nil, err
-	}
-	return guard(patch, live)
-}
-
-// guard adds to a merge patch the resourceVersion of live, if that is a whole object.
-func guard(patch []byte, live any) ([]byte, error) {
-	o, err := readOperand("live", live, tree.Reading{Live: true})
-	if err != nil {
-		return nil, err
-	}
-	if !o.isWhole() {
-		return patch, nil
-	}
-	version := metadataText(o.tree, "resourceVersion")
-	if version == "" || version == "0" {
-		return nil, invalid("live.metadata.resourceVersion", "is needed to guard the patch; to create an object use MergeInto")
-	}
-	var fields map[string]json.RawMessage
-	metadata := map[string]json.RawMessage{}
-	if err := json.Unmarshal(patch, &fields); err != nil {
-		return nil, err
-	}
-	_ = json.Unmarshal(fields["metadata"], &metadata)      // absent if metadata does not change
-	metadata["resourceVersion"], _ = json.Marshal(version) // a string
-	fields["metadata"], _ = json.Marshal(metadata)         // just decoded
-	return json.Marshal(fields)
-}
-
-// unwrapped returns the content of an unstructured object, and any other value as it is.
-func unwrapped(value any) any {
-	if content, isObject, _ := contentOf(value); isObject {
-		return content
-	}
-	return value
-}
-
-// merge returns a value like the unwrapped live with the changes made, or the zero Value if there are none.
-func merge(desired, live any, opts []Option) (reflect.Value, Diff, error) {
-	settings, err := settingsOf(opts)
-	if err != nil || settings.surelyMatches(desired, live) && !settings.mayNeedFilling(live) {
+// merge returns a value like the content of live with the changes made, or the zero Value if there are none.
+func (c *call) merge(desired, live any, opts []Option) (reflect.Value, Diff, error) {
+	if err := c.start(desired, live, opts); err != nil || c.matches && !c.mayNeedFilling() {
 		return reflect.Value{}, nil, err
 	}
-	c, err := newComparison(desired, live, settings)
-	if err != nil {
-		return reflect.Value{}, nil, err
-	}
-	if err := c.checkController(); err != nil {
-		return reflect.Value{}, nil, err
-	}
-	c.merging, c.creating = true, c.typ.Resource && !hasIdentity(c.live.tree)
-	result, err := c.run()
+	result, err := c.compare(merging)
 	if err != nil || result.merged == nil {
 		return reflect.Value{}, result.diff, err
 	}
-	merged, treeErr := tree.Update(reflect.ValueOf(unwrapped(live)), c.live.tree, result.merged)
+	merged, treeErr := result.origins.Update(reflect.ValueOf(c.live.value), result.live, result.merged)
 	if treeErr != nil {
 		return reflect.Value{}, nil, treeError("desired", treeErr)
 	}
@@ -129,23 +69,33 @@ func merge(desired, live any, opts []Option) (reflect.Value, Diff, error) {
 }
 
 // mayNeedFilling reports whether live may be about to be created, and lack something although it matches:
-// its name, an ignored path, or a zero that only unstructured input can hold.
-func (s *settings) mayNeedFilling(live any) bool {
-	if content, _, isUnstructured := contentOf(live); isUnstructured {
-		return !hasIdentity(content)
+// its name, an ignored path, or a zero.
+func (c *call) mayNeedFilling() bool {
+	if !c.root.typ.Resource || c.live.hasIdentity() {
+		return false
 	}
-	object, ok := live.(metav1.Object)
-	return ok && object.GetUID() == "" && object.GetResourceVersion() == "" &&
-		(len(s.rules) > 0 || object.GetName() == "" || object.GetNamespace() == "")
+	return c.desired.form != typed || c.live.form != typed || c.scanner.LacksZero || len(c.rules) > 0 ||
+		c.live.metadata("name") == "" || c.live.metadata("namespace") == ""
 }
 
 func (c *comparison) checkController() error {
-	wanted, actual := controllerOf(c.wish), controllerOf(c.live.tree)
-	if !c.typ.Resource || wanted == nil || actual == nil || schema.Text(wanted["uid"]) == schema.Text(actual["uid"]) {
+	if !c.root.typ.Resource {
 		return nil
 	}
-	return fmt.Errorf("specdiff: %w: %v %q with UID %v", ErrOtherController, actual["kind"], actual["name"], actual["uid"])
+	wanted := controllerOf(c.desiredTree)
+	if wanted == nil {
+		return nil
+	}
+	actual := controllerOf(c.liveTree)
+	if actual == nil || ownerKey().Text(wanted) == ownerKey().Text(actual) {
+		return nil
+	}
+	return fmt.Errorf("specdiff: %w: %v %q with UID %q", ErrOtherController, actual["kind"], actual["name"], schema.Text(actual["uid"]))
 }
+
+var ownerKey = sync.OnceValue(func() itemkey.Key {
+	return itemkey.Of(schema.Of(reflect.TypeFor[metav1.ObjectMeta]()).Field("ownerReferences").Type, nil)
+})
 
 func controllerOf(object any) schema.Object {
 	references, _ := schema.Lookup(object, "metadata", "ownerReferences").([]any)
@@ -155,4 +105,17 @@ func controllerOf(object any) schema.Object {
 		}
 	}
 	return nil
+}
+
+// fillIdentity gives an object that is about to be created the name and kind that it lacks.
+func (c *comparison) fillIdentity(result *walk.Result) {
+	for _, path := range schema.Identity {
+		names, object := strings.Split(path, "."), c.mergedOrLive(result.Merged)
+		value, _ := c.desired.lookup(names...).(string)
+		if goTypeSaysIt := len(names) == 1 && c.live.form == typed; value == "" || goTypeSaysIt || schema.Text(schema.Lookup(object, names...)) != "" {
+			continue
+		}
+		result.Merged = tree.With(object, value, names...)
+		result.Changes = append(result.Changes, walk.Change{Path: fieldpath.MustParse(path), Kind: walk.Added, Desired: value})
+	}
 }

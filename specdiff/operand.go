@@ -1,207 +1,196 @@
 package specdiff
 
 import (
-	"path"
 	"reflect"
-	"slices"
-	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
-	"github.com/reconcilekit/reconcilekit/internal/tree"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/history"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/scan"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
 )
 
-// operand is an argument, read as a tree.
+// operand is an argument. Nothing of it is converted until it is needed.
 type operand struct {
-	name   string // of the argument
-	tree   any
-	goType reflect.Type // what it is or stands for; nil if it is unstructured
-	typed  bool         // it is a goType, and not an apply configuration for one
-	object bool         // it is an Unstructured, or has a kind
+	name         string // of the argument
+	value        any    // the argument, or the map inside an unstructured one
+	form         form
+	own          *root // of the Go type that it is or stands for, if there is one
+	unstructured bool  // it is an Unstructured, and so a whole object
 }
 
-func isNil(value any) bool {
-	v := reflect.ValueOf(value)
-	return value == nil || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Map) && v.IsNil()
-}
+type form uint8
 
-// contentOf returns the map behind an unstructured argument that is not nil.
-func contentOf(value any) (content schema.Object, isObject, ok bool) {
+const (
+	untyped form = iota
+	typed
+	applyConfiguration
+)
+
+func (o *operand) read(name string, value any) error {
+	if o.name, o.value = name, value; isnil.Pointer(value) { // a nil map is an empty one
+		return invalid(name, "is nil")
+	}
 	switch v := value.(type) {
 	case schema.Object:
-		return v, false, true
 	case *schema.Object:
-		return *v, false, true
+		o.value = *v
 	case unstructured.Unstructured:
-		return v.Object, true, true
+		o.value, o.unstructured = v.Object, true
 	case runtime.Unstructured:
-		return v.UnstructuredContent(), true, true
+		o.value, o.unstructured = v.UnstructuredContent(), true
+	default:
+		o.form, o.own = formOf(reflect.TypeOf(value))
 	}
-	return nil, false, false
+	return nil
 }
 
-func readOperand(name string, value any, reading tree.Reading) (operand, error) {
-	o := operand{name: name}
-	// A nil map is an empty one.
-	if isNil(value) && reflect.ValueOf(value).Kind() != reflect.Map {
-		return o, invalid(name, "is nil")
-	}
-	content, isObject, isUnstructured := contentOf(value)
-	if isUnstructured {
-		value, o.object = content, isObject
-	}
-	var err *tree.Error
-	if o.tree, err = tree.From(value, reading); err != nil {
-		return o, treeError(name, err)
-	}
-	if o.tree == nil {
-		return o, invalid(name, "is nil")
-	}
-	o.object = o.object || hasKind(o.tree)
-	if isUnstructured {
-		return o, nil
-	}
-	o.goType = reflect.TypeOf(value)
-	for o.goType.Kind() == reflect.Pointer {
-		o.goType = o.goType.Elem()
-	}
-	if o.typed = !schema.IsApplyConfiguration(o.goType); !o.typed {
-		o.goType = schema.Configured(o.goType)
-	}
-	if o.typed && schema.IsScalar(o.tree) && o.goType.Kind() != reflect.Struct {
-		return o, invalid(name, "is a %T, not an object or a part of one", value)
-	}
-	return o, nil
-}
-
-func treeError(operand string, err *tree.Error) error {
-	if len(err.Path) > 0 {
-		operand += "." + err.Path.String()
-	}
-	return invalid(operand, "%s", err.Detail)
-}
-
-// shape is what the values of one type are compared by. It is computed once.
-type shape struct {
-	root *schema.Type
-	plan func() *plan // nil unless it has a Go type
-}
-
-func newShape(t *schema.Type, goType reflect.Type) *shape {
-	s := &shape{root: t.AsRoot()}
-	if goType != nil {
-		s.plan = sync.OnceValue(func() *plan { return compile(s.root, goType) })
-	}
-	return s
-}
-
-var (
-	goShapes      sync.Map // of reflect.Type to *shape
-	untypedObject = sync.OnceValue(func() *shape { return newShape(schema.UntypedResource(), nil) })
-	untypedPart   = newShape(schema.Untyped, nil)
-)
-
-// crd is the Schema option, with the shapes that it has been used for.
-type crd struct {
-	schemas schema.OpenAPI
-	shapes  sync.Map // of crdUse to *shape
-}
-
-type crdUse struct {
-	goType  reflect.Type
-	version string
-}
-
-// shapeOf returns the shape of a Go type, or without one that of an unknown object or part.
-func (s *settings) shapeOf(goType reflect.Type, isObject bool, apiVersion string) (*shape, error) {
-	switch {
-	case s.crd != nil:
-		return s.crd.shapeOf(goType, apiVersion)
-	case goType == nil && isObject:
-		return untypedObject(), nil
-	case goType == nil:
-		return untypedPart, nil
-	}
-	known, ok := goShapes.Load(goType)
-	if !ok {
-		known, _ = goShapes.LoadOrStore(goType, newShape(schema.Of(goType), goType))
-	}
-	return known.(*shape), nil
-}
-
-func (c *crd) shapeOf(goType reflect.Type, apiVersion string) (*shape, error) {
-	use := crdUse{goType: goType}
-	if _, unversioned := c.schemas[""]; apiVersion != "" && !unversioned {
-		use.version = path.Base(apiVersion)
-	}
-	if known, ok := c.shapes.Load(use); ok {
-		return known.(*shape), nil
-	}
-	t := schema.UntypedResource()
-	if goType != nil {
-		t = schema.Of(goType)
-	}
-	if !t.Resource || t.Name != "" {
-		return nil, invalid("Schema", "describes a whole custom resource, which a %s is not", goType)
-	}
-	t, err := c.schemas.Refine(t, use.version)
-	if err != nil {
-		return nil, invalid("Schema", "%v", err)
-	}
-	known, _ := c.shapes.LoadOrStore(use, newShape(t, goType))
-	return known.(*shape), nil
-}
-
-// commonShape returns the shape that the operands share, or says how they differ.
-func (s *settings) commonShape(operands ...operand) (*shape, error) {
-	var (
-		goType           reflect.Type
-		apiVersion, kind string
-		isObject         bool
-	)
-	for _, o := range operands {
-		if !setOnce(&goType, o.goType) {
-			return nil, invalid(o.name, "is a %s, which cannot be compared with a %s", o.goType, goType)
+// lookup returns the value below nested fields, as a tree.
+func (o *operand) lookup(names ...string) any {
+	value := o.value
+	for len(names) > 0 {
+		object, isPlain := value.(schema.Object)
+		if !isPlain {
+			break
 		}
-		_, hasMetadata := schema.Lookup(o.tree, "metadata").(schema.Object)
-		isObject = isObject || o.object || hasMetadata
+		value, names = object[names[0]], names[1:]
 	}
-	if goType != nil && !schema.Of(goType).Resource {
-		return s.shapeOf(goType, false, "")
+	if _, isText := value.(string); value == nil || isText && len(names) == 0 {
+		return value
 	}
-	for _, o := range operands {
-		ownVersion, ownKind := typeMeta(o.tree)
-		if (isObject || goType != nil) && (!setOnce(&kind, ownKind) || !setOnce(&apiVersion, ownVersion)) {
-			return nil, invalid(o.name, "is a %s %s, which cannot be compared with a %s %s", ownVersion, ownKind, apiVersion, kind)
+	deferred, _ := tree.Defer(value)
+	return schema.Lookup(deferred, names...)
+}
+
+// objectMeta returns the metadata of a typed object, or nil.
+func (o *operand) objectMeta() metav1.Object {
+	if o.form != typed || !o.own.typ.Resource {
+		return nil
+	}
+	object, _ := o.value.(metav1.Object)
+	return object
+}
+
+// metadata returns a field of the metadata that is a string.
+func (o *operand) metadata(name string) string {
+	if object := o.objectMeta(); object != nil {
+		switch name {
+		case "uid":
+			return string(object.GetUID())
+		case "resourceVersion":
+			return object.GetResourceVersion()
 		}
 	}
-	if goType == nil {
-		goType = schema.GoType(apiVersion, kind)
-	} else if slices.ContainsFunc(operands, func(o operand) bool { return o.goType == nil }) && !schema.CanBe(goType, apiVersion, kind) {
-		return nil, invalid("kind", "a %s %s cannot be compared with a %s", apiVersion, kind, goType)
-	}
-	return s.shapeOf(goType, isObject, apiVersion)
+	text, _ := o.lookup("metadata", name).(string)
+	return text
 }
 
-// hasKind reports whether a tree says that it is an API object. A reference to one has a name beside its kind.
-func hasKind(value any) bool {
-	apiVersion, kind := typeMeta(value)
-	return apiVersion != "" && kind != "" && (schema.Lookup(value, "name") == nil || schema.Lookup(value, "metadata") != nil)
+func (o *operand) annotation(key string) string {
+	if object := o.objectMeta(); object != nil {
+		return object.GetAnnotations()[key]
+	}
+	return schema.Text(o.lookup("metadata", "annotations", key))
+}
+
+func (o *operand) generation() int64 {
+	if object := o.objectMeta(); object != nil {
+		return object.GetGeneration()
+	}
+	generation, _ := o.lookup("metadata", "generation").(int64)
+	return generation
+}
+
+func (o *operand) managedFields() []history.Entry {
+	if object := o.objectMeta(); object != nil {
+		return history.TypedEntries(object.GetManagedFields())
+	}
+	content, _ := o.value.(schema.Object)
+	if metadata, isPlain := content["metadata"].(schema.Object); isPlain {
+		return history.Entries(metadata["managedFields"])
+	}
+	return history.Entries(o.lookup("metadata", "managedFields"))
+}
+
+func (o *operand) typeMeta() (apiVersion, kind string) {
+	if object, ok := o.value.(runtime.Object); ok {
+		if meta, ok := object.GetObjectKind().(*metav1.TypeMeta); ok && meta != nil {
+			return meta.APIVersion, meta.Kind
+		}
+	}
+	apiVersion, _ = o.lookup("apiVersion").(string)
+	kind, _ = o.lookup("kind").(string)
+	return apiVersion, kind
+}
+
+func (o *operand) hasIdentity() bool {
+	return o.metadata("uid") != "" || o.metadata("resourceVersion") != ""
+}
+
+func (o *operand) hasMetadata() bool {
+	content, _ := o.value.(schema.Object)
+	_, isObject := content["metadata"].(schema.Object)
+	if !isObject {
+		_, isObject = o.lookup("metadata").(schema.Object)
+	}
+	return isObject
+}
+
+// saysItIsAnObject reports whether it is an Unstructured or has a kind. A reference has a name beside its kind.
+func (o *operand) saysItIsAnObject() bool {
+	if o.unstructured {
+		return true
+	}
+	apiVersion, kind := o.typeMeta()
+	return apiVersion != "" && kind != "" && (o.lookup("name") == nil || o.hasMetadata())
 }
 
 // isWhole reports whether the operand surely is an API object. A map with metadata alone may be a pod template.
-func (o operand) isWhole() bool {
-	if o.goType != nil {
-		return schema.Of(o.goType).Resource
+func (o *operand) isWhole() bool {
+	if o.own != nil {
+		return o.own.typ.Resource
 	}
-	return o.object || hasIdentity(o.tree)
+	return o.saysItIsAnObject() || o.hasIdentity()
 }
 
-func typeMeta(value any) (apiVersion, kind string) {
-	object, _ := value.(schema.Object)
-	apiVersion, _ = object["apiVersion"].(string)
-	kind, _ = object["kind"].(string)
-	return apiVersion, kind
+// tree converts the whole operand.
+func (o *operand) tree(t *schema.Type) (any, error) {
+	from := tree.From
+	if t.Resource {
+		from = tree.FromObject
+	}
+	converted, err := from(o.value)
+	switch {
+	case err != nil:
+		return nil, treeError(o.name, err)
+	case converted == nil:
+		return nil, invalid(o.name, "is nil")
+	case o.form == typed && schema.IsScalar(converted) && o.own.goType.Kind() != reflect.Struct:
+		return nil, invalid(o.name, "is a %T, not an object or a part of one", o.value)
+	}
+	return converted, nil
+}
+
+// inPlace returns the operand as the scanner reads it without converting it, and false if it cannot.
+func (o *operand) inPlace(r *root) (scan.Value, bool) {
+	if o.form != typed {
+		return scan.Value{Tree: o.value}, o.form == untyped
+	}
+	v := reflect.Indirect(reflect.ValueOf(o.value))
+	if program := r.program(); program.IsComposite() && v.Type() == r.goType {
+		return scan.Value{Program: program, Go: v}, true
+	}
+	return scan.Value{}, false
+}
+
+// asTree returns the operand for the scanner of trees, and false if it is bad input.
+func (o *operand) asTree(t *schema.Type) (scan.Value, bool) {
+	if o.form == untyped {
+		return scan.Value{Tree: o.value}, true
+	}
+	converted, err := o.tree(t)
+	return scan.Value{Tree: converted}, err == nil
 }

@@ -1,11 +1,14 @@
 package specdiff_test
 
 import (
+	"encoding/json"
 	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -18,6 +21,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/randfill"
 
@@ -27,6 +31,7 @@ import (
 
 var randomKinds = map[string]apiObject{
 	"apps/v1 Deployment": &appsv1.Deployment{}, "apps/v1 StatefulSet": &appsv1.StatefulSet{}, "batch/v1 CronJob": &batchv1.CronJob{},
+	"example.com/v1 Odd": &Odd{}, "v1 ConfigMap": &corev1.ConfigMap{}, "v1 LimitRange": &corev1.LimitRange{},
 	"v1 Pod": &corev1.Pod{}, "v1 Service": &corev1.Service{}, "v1 Secret": &corev1.Secret{}, "v1 ServiceAccount": &corev1.ServiceAccount{},
 	"v1 PersistentVolume": &corev1.PersistentVolume{}, "policy/v1 PodDisruptionBudget": &policyv1.PodDisruptionBudget{},
 	"networking.k8s.io/v1 NetworkPolicy": &networkingv1.NetworkPolicy{}, "networking.k8s.io/v1 Ingress": &networkingv1.Ingress{},
@@ -38,7 +43,7 @@ var randomKinds = map[string]apiObject{
 // filler draws from few values, so that keys repeat, zeros occur and two objects have much in common.
 func filler(seed int64) *randfill.Filler {
 	pick := func(c randfill.Continue, values ...string) string { return values[c.Intn(len(values))] }
-	return randfill.NewWithSeed(seed).NilChance(0.6).NumElements(0, 3).Funcs(
+	return randfill.NewWithSeed(seed).NilChance(0.6).NumElements(0, 3).MaxDepth(30).Funcs(
 		func(s *string, c randfill.Continue) { *s = pick(c, "", "", "a", "b", "$(a)", `x|"y`) },
 		func(n *int32, c randfill.Continue) { *n = c.Int31n(3) },
 		func(q *resource.Quantity, c randfill.Continue) {
@@ -47,6 +52,20 @@ func filler(seed int64) *randfill.Filler {
 		func(v *intstr.IntOrString, c randfill.Continue) { *v = intstr.Parse(pick(c, "0", "1", "a")) },
 		func(*metav1.ManagedFieldsEntry, randfill.Continue) {},
 		func(r *metav1.OwnerReference, c randfill.Continue) { c.FillNoCustom(r); r.Controller = nil },
+		func(n *int, c randfill.Continue) { *n = c.Intn(3) },
+		func(n *float64, c randfill.Continue) { *n = float64(c.Intn(3)) / 2 },
+		func(d *metav1.Duration, c randfill.Continue) { d.Duration = time.Duration(c.Intn(3)) * time.Minute },
+		func(at *metav1.Time, c randfill.Continue) {
+			*at = []metav1.Time{{}, metav1.Unix(1e9, 0), metav1.Unix(2e9, 0)}[c.Intn(3)]
+		},
+		func(l *level, c randfill.Continue) { *l = level(c.Intn(2)) },
+		func(b *bag, c randfill.Continue) { c.Fill(&b.items) },
+		func(v *any, c randfill.Continue) { *v = randomJSON(rand.New(rand.NewPCG(c.Uint64(), 0)), 1) },
+		func(raw *runtime.RawExtension, c randfill.Continue) {
+			if raw.Raw = nil; c.Bool() {
+				raw.Raw, _ = json.Marshal(randomFields(rand.New(rand.NewPCG(c.Uint64(), 0)), 2, true))
+			}
+		},
 	)
 }
 
@@ -88,6 +107,9 @@ func TestPropertiesOnRandomObjects(t *testing.T) {
 		{specdiff.Ignore("metadata.annotations", "metadata.ownerReferences[uid=\"\"]")},
 	}
 	for name := range randomKinds {
+		if strings.HasSuffix(name, "Odd") {
+			continue // a merge patch cannot carry its nulls
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for seed := range int64(rounds) {

@@ -87,7 +87,7 @@ func TestRemovals(t *testing.T) {
 		{name: "another member does not inherit it", in: custom, earlier: was("rules: [{host: a}]"), desired: "rules: [{host: b}]", live: "rules: [{host: a, caBundle: c}]", want: []string{`rules[0].caBundle: remove "c"`, `rules[0].host: "a" -> "b"`}},
 		{name: "a custom zero is written when it is first wished", in: custom, earlier: was("a: 1"), desired: "a: 1, tls: {verify: false}", live: "a: 1", want: []string{"tls.verify: add false"}},
 		{name: "a Job's completions get no default again", in: kind("batch/v1", "Job").spec(), earlier: was("completions: 1"), live: "completions: 1, parallelism: 1", want: []string{"completions: remove 1 (immutable)"}},
-		{name: "a family policy is kept by the server", in: service, earlier: was("ipFamilyPolicy: PreferDualStack"), live: "ipFamilyPolicy: PreferDualStack", want: []string{`ipFamilyPolicy: remove "PreferDualStack" (immutable)`}},
+		{name: "a family policy is reset, since the server would keep it", in: service, earlier: was("ipFamilyPolicy: PreferDualStack"), live: "ipFamilyPolicy: PreferDualStack", want: []string{`ipFamilyPolicy: "PreferDualStack" -> "SingleStack"`}},
 
 		{name: "replicas pass to the autoscaler", in: deployment.spec(), earlier: was("replicas: 3"), live: "replicas: 3", want: []string{"record"}, merged: "replicas: 3"},
 		{name: "a custom resource's too", in: custom, earlier: was("replicas: 3"), live: "replicas: 3", want: []string{"record"}, merged: "replicas: 3"},

@@ -13,6 +13,7 @@ type Update struct {
 	Path          fieldpath.Path
 	From, To      any    // at Path; nil for absent
 	Before, After Object // the whole object
+	Existing      int    // how many of Path's steps lead to something in Before
 }
 
 // restriction covers the paths of its row, apart from the updates that allows lets through.
@@ -28,10 +29,18 @@ type parsedRestriction struct {
 
 var restrictionsByType = sync.OnceValue(func() map[string][]parsedRestriction {
 	byType := map[string][]parsedRestriction{}
+	add := func(name string, r restriction) {
+		for _, path := range strings.Fields(r.fields)[1:] {
+			byType[name] = append(byType[name], parsedRestriction{fieldpath.MustParse(path), r.allows})
+		}
+	}
 	for _, r := range restrictions {
-		words := strings.Fields(r.fields)
-		for _, path := range words[1:] {
-			byType[words[0]] = append(byType[words[0]], parsedRestriction{fieldpath.MustParse(path), r.allows})
+		add(strings.Fields(r.fields)[0], r)
+	}
+	for groupKind, rows := range foreignRestrictions {
+		for _, r := range rows {
+			add(strings.Fields(r.fields)[0], r)
+			add(groupKind, r)
 		}
 	}
 	return byType
@@ -39,7 +48,14 @@ var restrictionsByType = sync.OnceValue(func() map[string][]parsedRestriction {
 
 // Refuses reports whether the server refuses, or ignores, an update to an object of type t as immutable.
 func (t *Type) Refuses(u Update) bool {
-	return addsLateFinalizer(u) || slices.ContainsFunc(restrictionsByType()[t.Name], func(r parsedRestriction) bool {
+	name := t.Name
+	if name == "" {
+		group, _ := SplitAPIVersion(Text(u.Before["apiVersion"]))
+		name = group + "/" + Text(u.Before["kind"])
+	} else if restrictionsByType()[name] == nil {
+		name = tableName(name)
+	}
+	return addsLateFinalizer(u) || t.breaksTransition(u) || slices.ContainsFunc(restrictionsByType()[name], func(r parsedRestriction) bool {
 		if !r.path.Overlaps(u.Path) {
 			return false
 		}

@@ -1,77 +1,24 @@
 package schema
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
-
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 )
 
-// maxOpenAPISize is above the size of any object that a cluster stores.
-const maxOpenAPISize = 4 << 20
-
-// OpenAPI holds the schemas of a custom resource, by version. A schema without a version is under "".
-type OpenAPI map[string]Object
-
-// ParseOpenAPI reads an openAPIV3Schema, the object that holds one, or a whole CustomResourceDefinition,
-// as JSON or YAML.
-func ParseOpenAPI(document []byte) (OpenAPI, error) {
-	if len(document) > maxOpenAPISize {
-		return nil, fmt.Errorf("is larger than %d bytes", maxOpenAPISize)
-	}
-	var root Object
-	if utiljson.Unmarshal(document, &root) != nil {
-		converted, err := yaml.YAMLToJSON(document)
-		if err == nil {
-			err = utiljson.Unmarshal(converted, &root)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("is not an object in JSON or YAML: %w", err)
-		}
-	}
-	schemas := OpenAPI{}
-	add := func(version string, candidate any) {
-		if schema, _ := candidate.(Object); schema["type"] == "object" || schema["properties"] != nil {
-			schemas[version] = schema
-		}
-	}
-	add("", root)
-	add("", root["openAPIV3Schema"])
-	versions, _ := Lookup(root, "spec", "versions").([]any)
-	for _, version := range versions {
-		add(Text(Lookup(version, "name")), Lookup(version, "schema", "openAPIV3Schema"))
-	}
-	if len(schemas) == 0 {
-		return nil, errors.New("is neither the openAPIV3Schema of an object nor a CustomResourceDefinition that has one")
-	}
-	return schemas, nil
-}
-
-// Refine returns t with what the schema for a version adds to it. The version may be unknown, and empty.
-func (o OpenAPI) Refine(t *Type, version string) (*Type, error) {
-	for name, schema := range o {
-		if name == version || len(o) == 1 && (name == "" || version == "") {
-			return refine(t, "", schema), nil
-		}
-	}
-	if version == "" {
-		return nil, errors.New("has several versions, and the object has no apiVersion to choose by: pass one version's openAPIV3Schema")
-	}
-	return nil, fmt.Errorf("has no schema for version %q", version)
-}
-
+// refine returns t with what an OpenAPI schema adds to it.
 func refine(t *Type, name string, schema Object) *Type {
-	if t.Name != "" || schema == nil {
-		return t // a built-in type knows more than its schema does
-	}
-	if t.Kind == Any {
+	switch {
+	case schema == nil:
+		return t
+	case t.Name != "": // a built-in type knows more than its schema does, apart from the rules
+		return withTransitions(t, schema)
+	case t.Kind == Any:
 		t = typeFor(schema)
-	} else {
+	default:
 		t = t.clone()
 	}
+	t.transitions = transitionsOf(schema)
+	t.Raw = schema["x-kubernetes-preserve-unknown-fields"] == true
 	switch t.Kind {
 	case Struct:
 		refineStruct(t, schema)
@@ -83,6 +30,36 @@ func refine(t *Type, name string, schema Object) *Type {
 		refineList(t, name, schema)
 	}
 	return t
+}
+
+// withTransitions returns t with nothing but the schema's transition rules added, at any depth.
+func withTransitions(t *Type, schema Object) *Type {
+	if schema == nil {
+		return t
+	}
+	refined := t.clone()
+	refined.transitions = transitionsOf(schema)
+	changed := refined.transitions != nil
+	if t.Elem != nil {
+		elem, isList := schema["items"].(Object)
+		if !isList {
+			elem, _ = schema["additionalProperties"].(Object)
+		}
+		refined.Elem = withTransitions(t.Elem, elem)
+		changed = changed || refined.Elem != t.Elem
+	}
+	for _, shared := range t.Fields {
+		property, _ := Lookup(schema, "properties", shared.Name).(Object)
+		f := *shared
+		if f.Type = withTransitions(f.Type, property); f.Type != shared.Type {
+			refined.put(&f)
+			changed = true
+		}
+	}
+	if !changed {
+		return t
+	}
+	return refined
 }
 
 var (
@@ -126,9 +103,10 @@ func refineStruct(t *Type, schema Object) {
 		}
 		f.Type = refine(f.Type, name, property)
 		if known == nil {
-			f.Optional = f.Type.Kind == Struct && !IsPlainContainer(name)
+			f.Nullable = f.Type.Kind == Struct && !IsPlainContainer(name)
 		}
-		if !f.ZeroIsSet { // a zero that is sent gets no default
+		f.KeepsNull = f.KeepsNull || known == nil && property["nullable"] == true
+		if !f.ZeroIsSet || f.KeepsZero { // a zero that is sent gets no default, but a null does
 			f.Default = property["default"]
 		}
 		t.put(&f)

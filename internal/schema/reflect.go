@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -68,8 +69,8 @@ func (b builder) typeOf(goType reflect.Type) *Type {
 	if t, ok := scalars[goType]; ok {
 		return t
 	}
-	if SerialisesItself(goType) {
-		return Untyped
+	if SerialisesItself(goType) || goType.Kind() == reflect.Interface {
+		return raw
 	}
 	t := &Type{Elem: Untyped}
 	if goType.Name() != "" { // only a named type can lead back to itself
@@ -87,13 +88,13 @@ func (b builder) describe(t *Type, goType reflect.Type) {
 		t.Kind = Bool
 	case kind >= reflect.Int && kind <= reflect.Float64:
 		t.Kind = Number
-	case kind == reflect.Slice && goType.Elem().Kind() == reflect.Uint8:
+	case kind == reflect.Slice && goType.Elem().Kind() == reflect.Uint8 && !SerialisesItself(goType.Elem()):
 		t.Kind, t.Sensitive = Bytes, true
 	case kind == reflect.Slice || kind == reflect.Array:
 		t.Kind, t.Atomic = List, true
 		t.Elem = b.typeOf(goType.Elem())
 		if usual, ok := usualLists[t.Elem.Name]; ok {
-			t.Keys, t.Order = usual.keys, usual.order
+			t.Keys, t.Order, t.SpareKeys = usual.keys, usual.order, spareKeys[t.Elem.Name]
 		}
 	case goType == reflect.TypeFor[corev1.ResourceList]():
 		t.Kind, t.Elem = Map, &Type{Kind: Quantity, Rounded: true}
@@ -102,7 +103,7 @@ func (b builder) describe(t *Type, goType reflect.Type) {
 		t.Elem = b.typeOf(goType.Elem())
 	case kind == reflect.Struct:
 		t.Kind, t.Name = Struct, builtinName(goType)
-		b.addFields(t, goType, nil)
+		b.addFields(t, goType)
 		markResource(t, goType)
 		applyTables(t)
 	}
@@ -125,67 +126,10 @@ func builtinName(t reflect.Type) string {
 	return path.Base(path.Dir(pkg)) + "/" + path.Base(pkg) + "." + t.Name()
 }
 
-// maxEmbedding ends a struct that embeds a pointer to itself.
-const maxEmbedding = 8
+// tableName returns the name that the hand-kept tables know a built-in type by: that of its stable version.
+func tableName(name string) string { return prerelease.ReplaceAllString(name, "$1") }
 
-func (b builder) addFields(t *Type, goType reflect.Type, prefix []int) {
-	for i := range goType.NumField() {
-		goField := goType.Field(i)
-		tag := goField.Tag.Get("json")
-		name, _, _ := strings.Cut(tag, ",")
-		index := append(slices.Clone(prefix), i)
-		target := goField.Type
-		if target.Kind() == reflect.Pointer {
-			target = target.Elem()
-		}
-		switch {
-		case tag == "-":
-		case goField.Anonymous && name == "" && target.Kind() == reflect.Struct:
-			if len(index) < maxEmbedding {
-				b.addFields(t, target, index)
-			}
-		case goField.IsExported():
-			f := b.field(goType, goField)
-			f.Index = index
-			if outer := t.Field(f.Name); outer == nil || len(outer.Index) > len(index) {
-				t.put(f)
-			}
-		}
-	}
-}
-
-func (b builder) field(owner reflect.Type, goField reflect.StructField) *Field {
-	tag := strings.Split(goField.Tag.Get("json"), ",")
-	f := &Field{
-		Name:     tag[0],
-		Type:     b.typeOf(goField.Type),
-		Optional: goField.Type.Kind() == reflect.Pointer,
-		Required: !slices.Contains(tag[1:], "omitempty") && !slices.Contains(tag[1:], "omitzero"),
-	}
-	if f.Name == "" {
-		f.Name = goField.Name
-	}
-	ownerName := builtinName(owner)
-	f.ZeroIsSet = ownerName == "" && f.Required && !f.Optional
-	m, marked := markers[ownerName+"."+f.Name]
-	if key := goField.Tag.Get("patchMergeKey"); !marked && key != "" {
-		m, marked = marker{keys: []string{key}}, true
-	}
-	if marked {
-		m.applyTo(f)
-	}
-	if _, usual := usualLists[f.Type.Items().Name]; usual && !marked && ownerName != "" {
-		f.Type = f.Type.clone()
-		f.Type.Keys = nil // upstream chose not to key this one
-	}
-	// Rules of an inlined struct, such as a probe's handler, hold wherever it is inlined.
-	for _, r := range tableRules()[ownerName] {
-		if len(r.path) == 1 && r.path[0].Name == f.Name {
-			r.applyTo(f)
-		}
-	}
-	return f
-}
+var prerelease = regexp.MustCompile(`(v\d+)(?:alpha|beta)\d+\b`)
 
 // markResource recognises a whole API object. A built-in template has metadata too, but no kind.
 func markResource(t *Type, goType reflect.Type) {
@@ -195,7 +139,4 @@ func markResource(t *Type, goType reflect.Type) {
 	}
 	isObject := reflect.PointerTo(goType).Implements(reflect.TypeFor[interface{ GetResourceVersion() string }]())
 	t.Resource = t.Field("kind") != nil || t.Name == "" && isObject
-	if status := t.Field("status"); t.Resource && status != nil {
-		status.Skipped = true
-	}
 }

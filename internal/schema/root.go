@@ -12,21 +12,28 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
 
-// AsRoot returns t as the thing that is compared, and not as a part of it. An object's identity is then no
-// part of its content, and a list of containers or volumes is the keyed list that it was taken from.
+// AsRoot returns t as the thing that is compared, and not as a part of it. An object's identity and status are
+// then no part of its content, and a list of containers or volumes is the keyed list that it was taken from.
 func (t *Type) AsRoot() *Type {
 	if t.Kind == List && t.Keys != nil {
 		t = t.clone()
 		t.Atomic = false
 	}
-	if !t.Resource {
+	status := fieldpath.MustParse("status")
+	switch items := t.Field("items"); {
+	case t.Elem != nil && t.Elem.Resource:
+		return t.with(rule{append(fieldpath.MustParse("[*]"), status...), skip})
+	case !t.Resource && items != nil && items.Type.Items().Resource:
+		return t.with(rule{append(fieldpath.MustParse("items[*]"), status...), skip})
+	case !t.Resource:
 		return t
 	}
+	t = t.with(rule{status, skip})
 	for _, path := range Identity {
 		t = t.with(rule{fieldpath.MustParse(path), skip})
 	}
 	if spec := t.Field("spec"); spec != nil {
-		t = t.with(rule{fieldpath.MustParse("spec"), func(f *Field) { f.Optional = false }})
+		t = t.with(rule{fieldpath.MustParse("spec"), func(f *Field) { f.Nullable = false }})
 	}
 	return t
 }
@@ -47,13 +54,27 @@ var kindTypes = sync.OnceValue(func() map[apischema.GroupVersionKind]reflect.Typ
 	return scheme.AllKnownTypes()
 })
 
-// GoType returns the Go type of a built-in kind, or nil.
+// GoType returns the Go type of a stable built-in kind, or nil.
 func GoType(apiVersion, kind string) reflect.Type {
-	group, version, grouped := strings.Cut(apiVersion, "/")
-	if !grouped {
-		group, version = "", apiVersion
-	}
+	group, version := SplitAPIVersion(apiVersion)
 	return kindTypes()[apischema.GroupVersionKind{Group: group, Version: version, Kind: kind}]
+}
+
+// StableType returns the Go type that an alpha or beta version of a built-in kind has become, or nil.
+func StableType(apiVersion, kind string) reflect.Type {
+	group, version := SplitAPIVersion(apiVersion)
+	if i := strings.IndexAny(version, "ab"); i > 0 {
+		return kindTypes()[apischema.GroupVersionKind{Group: group, Version: version[:i], Kind: kind}]
+	}
+	return nil
+}
+
+// SplitAPIVersion returns the group and the version of an apiVersion.
+func SplitAPIVersion(apiVersion string) (group, version string) {
+	if group, version, grouped := strings.Cut(apiVersion, "/"); grouped {
+		return group, version
+	}
+	return "", apiVersion
 }
 
 // CanBe reports whether an object of that kind, which may be unknown and empty, can have the Go type t.

@@ -61,15 +61,18 @@ var tableRules = sync.OnceValue(func() ruleSet {
 	addDefaultRules(s)
 	addUnionRules(s)
 	addFieldRules(s)
+	addReferenceRules(s)
+	addOverrideRules(s)
 	return s
 })
 
 // applyTables finishes a built-in struct type, whose own fields already have their rules.
 func applyTables(t *Type) {
-	t.Exact = exactTypes[t.Name]
+	name := tableName(t.Name)
+	t.Exact = exactTypes[name]
 	t.Atomic = markers[t.Name].atomic
-	t.Rewrite, t.Discard = rewrites[t.Name], discards[t.Name]
-	for _, r := range tableRules()[t.Name] {
+	t.Rewrite, t.Discard, t.Amend = rewrites[name], discards[name], amendments[name]
+	for _, r := range tableRules()[name] {
 		if len(r.path) > 1 {
 			*t = *t.with(r)
 		}
@@ -81,7 +84,7 @@ func applyTables(t *Type) {
 func (t *Type) with(r rule) *Type {
 	step, rest := r.path[0], rule{r.path[1:], r.change}
 	t = t.clone()
-	if step.Kind == fieldpath.Wildcard {
+	if step.Kind == fieldpath.Wildcard && t.Elem != nil {
 		t.Elem = t.Elem.with(rest)
 		return t
 	}

@@ -165,7 +165,7 @@ const rbacGroup = "rbac.authorization.k8s.io"
 func containerLimits(item Object, names ...string) any {
 	merged := Object{}
 	for _, name := range names {
-		if resources, ok := item[name].(Object); ok && item["type"] == "Container" {
+		if resources, ok := Lookup(item, name).(Object); ok && item["type"] == "Container" {
 			maps.Copy(merged, resources)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"encoding/base64"
 	"maps"
 	"strings"
-
-	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
 
 // Identity is what names an object. It is no part of the content of the object that is compared.
@@ -16,9 +14,10 @@ var serverSet = []row{
 	"meta/v1.ObjectMeta uid resourceVersion generation selfLink managedFields",
 	"meta/v1.ObjectMeta creationTimestamp deletionTimestamp deletionGracePeriodSeconds",
 	"apps/v1.StatefulSetSpec volumeClaimTemplates[*].apiVersion volumeClaimTemplates[*].kind",
+	"core/v1.PersistentVolumeClaim status", // also as a template, where the server fills it in
 }
 
-// meaningfulZeros are wishes even as the zero of a Go field.
+// meaningfulZeros are set even as the zero of a Go field.
 var meaningfulZeros = []row{
 	"core/v1.EnvVar value",
 	"core/v1.HTTPHeader value",
@@ -54,22 +53,25 @@ var serverKeys = map[string]bool{
 	"batch.kubernetes.io/controller-uid": true, "batch.kubernetes.io/job-name": true, "controller-uid": true, "job-name": true,
 }
 
-// IsServerKey reports whether a path leads to a label or annotation that Kubernetes itself sets.
-func IsServerKey(path fieldpath.Path) bool {
-	n := len(path)
-	return n >= 3 && path[n-3].Name == "metadata" && serverKeys[path[n-1].Name]
+// IsServerKey reports whether a key, in a map of the struct with that name, is a label or an annotation that
+// Kubernetes itself sets.
+func IsServerKey(structName, key string) bool { return structName == "metadata" && serverKeys[key] }
+
+// rewritten are the fields without which rewrites and discards do nothing.
+var rewritten = []row{
+	"core/v1.Secret stringData",
+	"core/v1.PodSpec serviceAccount",
+	"core/v1.ServiceSpec sessionAffinityConfig",
+	"rbac/v1.ClusterRole aggregationRule",
 }
 
-// rewrites do what the server does with the fields in rewritten.
-var (
-	rewritten = []row{"core/v1.Secret stringData", "core/v1.PodSpec serviceAccount"}
-	rewrites  = map[string]func(Object){
-		"core/v1.Secret":  foldStringData,
-		"core/v1.PodSpec": fillServiceAccountName,
-	}
-)
+// rewrites do what the server does to an object on receiving it.
+var rewrites = map[string]func(Object){
+	"core/v1.Secret":  foldStringData,
+	"core/v1.PodSpec": fillServiceAccountName,
+}
 
-// discards drop the wishes that would never stick.
+// discards drop from a desired object what would never stick.
 var discards = map[string]func(Object){
 	"core/v1.PodSpec": func(spec Object) {
 		if Text(spec["serviceAccount"]) != Text(spec["serviceAccountName"]) {
@@ -99,13 +101,13 @@ var plainContainers = map[string]bool{
 func IsPlainContainer(name string) bool { return plainContainers[name] }
 
 func foldStringData(secret Object) {
-	plain, _ := secret["stringData"].(Object)
+	plain, _ := Lookup(secret, "stringData").(Object)
 	delete(secret, "stringData")
 	if len(plain) == 0 {
 		return
 	}
 	data := Object{}
-	if given, ok := secret["data"].(Object); ok {
+	if given, ok := Lookup(secret, "data").(Object); ok {
 		maps.Copy(data, given)
 	}
 	for key, value := range plain {

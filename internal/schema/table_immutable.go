@@ -32,11 +32,9 @@ var restrictions = []restriction{
 	{"core/v1.Service spec.loadBalancerClass", func(u Update) bool {
 		return u.was("spec.type") != "LoadBalancer" || u.becomes("spec.type") != "LoadBalancer"
 	}},
-	{"core/v1.Service spec.ipFamilyPolicy", func(u Update) bool { // one that is left out is kept
-		return u.To != nil || u.From == "SingleStack" || u.becomes("spec.type") == "ExternalName"
-	}},
 	{"core/v1.Service spec.healthCheckNodePort", func(u Update) bool { return u.From == nil || u.To == nil }},
 	{"core/v1.PersistentVolumeClaim spec", updatesClaim},
+	{`core/v1.PersistentVolumeClaim metadata.annotations["volume.beta.kubernetes.io/storage-class"]`, movesClassToSpec},
 	{"core/v1.PersistentVolume spec", updatesVolume},
 	{"core/v1.Secret type", nil},
 	{"core/v1.Secret data immutable", notSealed},
@@ -58,6 +56,24 @@ var restrictions = []restriction{
 	{"storage/v1.CSIStorageCapacity storageClassName nodeTopology", nil},
 	{"storage/v1.VolumeAttachment spec", nil},
 	{"storage/v1.VolumeAttributesClass driverName parameters", nil},
+}
+
+// foreignRestrictions are those of built-in kinds whose Go types are not in k8s.io/api, by group and kind.
+var foreignRestrictions = map[string][]restriction{
+	"apiextensions.k8s.io/CustomResourceDefinition": {
+		{"apiextensions/v1.CustomResourceDefinition spec.group spec.names.plural", nil},
+		{"apiextensions/v1.CustomResourceDefinition spec.scope spec.names.kind", notEstablished},
+	},
+}
+
+func notEstablished(u Update) bool {
+	conditions, _ := u.was("status.conditions").([]any)
+	return !slices.ContainsFunc(conditions, func(c any) bool { return Lookup(c, "type") == "Established" && Lookup(c, "status") == "True" })
+}
+
+// movesClassToSpec holds where the annotation goes, or stays as it is, while the spec takes its value over.
+func movesClassToSpec(u Update) bool {
+	return u.To == nil && u.was("spec.storageClassName") == nil && Untyped.Equal(u.From, u.becomes("spec.storageClassName"))
 }
 
 func fromUnset(u Update) bool { return u.From == nil }
@@ -93,7 +109,7 @@ func mountsNoNewClaim(u Update) bool {
 
 // addsLateFinalizer holds for the one restriction that all kinds have.
 func addsLateFinalizer(u Update) bool {
-	return u.To != nil && u.was("metadata.deletionTimestamp") != nil && u.under("metadata.finalizers")
+	return u.To != nil && len(u.Path) > 1 && u.Path[0].Name == "metadata" && u.Path[1].Name == "finalizers" && u.was("metadata.deletionTimestamp") != nil
 }
 
 func schedulesSuspendedJob(u Update) bool {
@@ -105,9 +121,9 @@ func schedulesSuspendedJob(u Update) bool {
 
 // onlyNodeAffinity holds where a whole affinity comes or goes, and has nothing to do with other pods.
 func onlyNodeAffinity(u Update) bool {
-	affinity, _ := u.To.(Object)
+	affinity, _ := Open(u.To).(Object)
 	if u.To == nil {
-		affinity, _ = u.From.(Object)
+		affinity, _ = Open(u.From).(Object)
 	}
 	return len(affinity) == 1 && affinity["nodeAffinity"] != nil
 }
@@ -125,13 +141,34 @@ func updatesPod(u Update) bool {
 		to, set := u.To.(int64)
 		return set && (u.From == nil || to < from)
 	case u.under("spec.tolerations"):
-		return u.From == nil && len(u.Path) <= 3
+		return len(u.Path) <= 3 && (u.From == nil || u.To == nil && stillTolerated(u))
+	case u.under("spec.containers[*].resources.requests.*", "spec.initContainers[*].resources.requests.*"):
+		return u.To == nil && requestsItsLimit(u)
 	case u.under("spec.schedulingGates"):
 		return u.To == nil
 	case u.under("spec.nodeSelector", "spec.affinity.nodeAffinity") || u.under("spec.affinity") && onlyNodeAffinity(u):
 		return u.From == nil && u.was("spec.schedulingGates") != nil
 	}
 	return false
+}
+
+// stillTolerated holds where a toleration that goes has a successor that differs only in its tolerationSeconds.
+func stillTolerated(u Update) bool {
+	after, _ := u.becomes("spec.tolerations").([]any)
+	return slices.ContainsFunc(after, func(toleration any) bool {
+		return !slices.ContainsFunc([]string{"key", "operator", "value", "effect"}, func(name string) bool {
+			return Text(Lookup(toleration, name)) != Text(Lookup(u.From, name))
+		})
+	})
+}
+
+// requestsItsLimit holds where the server puts a dropped request back, from a limit of the same size.
+func requestsItsLimit(u Update) bool {
+	containers, _ := Lookup(u.After, "spec", u.Path[1].Name).([]any)
+	return slices.ContainsFunc(containers, func(container any) bool {
+		limit := Lookup(container, "resources", "limits", u.Path[5].Name)
+		return Lookup(container, "name") == u.Path[2].Keys[0].Value && limit != nil && !exceeds(limit, u.From) && !exceeds(u.From, limit)
+	})
 }
 
 // notExposingHeadless holds unless a headless Service is to get node ports, which needs an address.

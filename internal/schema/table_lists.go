@@ -118,6 +118,9 @@ var usualLists = map[string]struct {
 	"rbac/v1.Subject":              {nil, Unordered},
 }
 
+// spareKeys tell items apart where their key is empty: a fake client gives objects no UID.
+var spareKeys = map[string][]string{"meta/v1.OwnerReference": {"apiVersion", "kind", "name"}}
+
 // OrderOfKeyed returns what order means in a custom resource's keyed list of that name.
 func OrderOfKeyed(name string, list *Type) Order {
 	items := list.Items()

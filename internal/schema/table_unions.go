@@ -67,7 +67,7 @@ func addUnionRules(s ruleSet) {
 	}
 	for _, fields := range rows {
 		s.add(func(f *Field) {
-			f.Rivals = slices.DeleteFunc(strings.Fields(fields)[1:], func(name string) bool { return name == f.Name })
+			f.OneOf = slices.DeleteFunc(strings.Fields(fields)[1:], func(name string) bool { return name == f.Name })
 		}, fields)
 	}
 	for fields, allowed := range dependents {

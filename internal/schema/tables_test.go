@@ -2,6 +2,7 @@ package schema
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,9 +25,10 @@ func TestEveryRowNamesARealField(t *testing.T) {
 			check(name, r.path)
 		}
 	}
-	for name, rules := range restrictionsByType() {
-		for _, r := range rules {
-			check(name, r.path)
+	for _, r := range restrictions {
+		name := strings.Fields(r.fields)[0]
+		for _, parsed := range restrictionsByType()[name] {
+			check(name, parsed.path)
 		}
 	}
 	for name := range exactTypes {
@@ -43,6 +45,19 @@ func TestEveryKeyOfAListIsAFieldOfItsItems(t *testing.T) {
 			for _, key := range f.Type.Keys {
 				assert.NotNil(t, f.Type.Elem.Field(key), "%s.%s by %s", name, f.Name, key)
 			}
+		}
+	}
+}
+
+func TestWhatRefersToAListIsMergedBeforeIt(t *testing.T) {
+	for list := range references {
+		owner, name, _ := strings.Cut(list, " ")
+		parent := Of(namedTypes()[owner])
+		require.NotEmpty(t, parent.Field(name).NeededBy)
+		for _, path := range parent.Field(name).NeededBy {
+			assert.Less(t, path[0].Name, name)
+			_, err := parent.Resolve(path)
+			assert.NoError(t, err)
 		}
 	}
 }

@@ -7,8 +7,11 @@
 package schema
 
 import (
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
 
 // Object is a JSON object.
@@ -40,7 +43,7 @@ type Order uint8
 const (
 	Ordered Order = iota
 	Unordered
-	OrderedByReference // env: only when a value refers to a variable, or a name is repeated
+	OrderedByReference // env: only when a value refers to another of its variables, or a name is repeated
 )
 
 // Type describes a value.
@@ -54,10 +57,19 @@ type Type struct {
 	// Rewrite does to an object what the server does on receiving it, and Discard drops from a desired
 	// object what would not be kept.
 	Rewrite, Discard func(Object)
+	// Amend returns what else has to change for the server to take a merged object, or to store it as it
+	// would a new one.
+	Amend     func(desired, live, merged Object) []Amendment
+	byName    map[string]*Field
+	rewritten string // the name of the field that is Rewritten
 
 	Elem  *Type    // of a List or Map
 	Keys  []string // the fields that identify a list's item
 	Order Order
+	// SpareKeys identify an item whose only key is empty.
+	SpareKeys []string
+	// OverrideKeys are the dotted paths that identify an item of an Additive list.
+	OverrideKeys []string
 	// UniqueName returns an item's name where, whatever their keys, no two items can have it.
 	UniqueName func(item any) (name string, unique bool)
 
@@ -67,6 +79,16 @@ type Type struct {
 	Exact     bool // an added field, at any depth, changes its meaning
 	Rounded   bool // a Quantity that the server rounds up to a thousandth
 	Sensitive bool // it must not be printed
+	Raw       bool // what it holds beside its known fields is stored as it is sent, nulls included
+	Additive  bool // atomic, but one who overrides it expects to add members
+
+	transitions []transition // of a custom resource's value
+}
+
+// An Amendment sets the value at a path of field names, or removes it if that is nil.
+type Amendment struct {
+	Path  []string
+	Value any
 }
 
 // Field describes a field of a struct.
@@ -75,27 +97,37 @@ type Field struct {
 	Type  *Type
 	Index []int // in the Go struct, if there is one
 
-	Optional  bool // absent and zero differ, as with a Go pointer
-	Required  bool // it is serialised even when zero
-	ZeroIsSet bool // a Go zero is a wish
+	Nullable  bool // absent and zero differ, as with a Go pointer
+	Required  bool // its schema requires it, or its Go field is serialised even when zero
+	OmitsZero bool // its Go field has the JSON option omitzero
+	Quoted    bool // or the option string
+	ZeroIsSet bool // a Go zero is a value, and not its absence
 	KeepsZero bool // the server stores a zero, although a Go client may drop it
+	KeepsNull bool // and a null
 	Skipped   bool // never compared or written
 	Kept      bool // never removed
-	Rewritten bool // the parent's Rewrite moves it
+	Rewritten bool // where it is set, the parent's Rewrite or Discard has work to do
 
 	Default   any              // what the server fills in; an empty Object for a struct that it creates
 	Derive    func(Object) any // the same, where it depends on the parent's other fields
 	Allocated bool             // the server fills in a value that cannot be foreseen
 
-	Rivals []string // the other members of its one-of
+	OneOf []string // the other members of its one-of
 	// SharedIf says, from the parent's other fields, whether others add members to this atomic field.
 	SharedIf func(Object) bool
 	Allowed  func(Object) bool // whether the parent's other fields leave room for it
+	// NeededBy are the paths, from the parent, of the values that refer to this list's items by their key.
+	NeededBy []fieldpath.Path
 }
 
 // The types of values that nothing is known about.
 var (
 	Untyped     = &Type{}
+	raw         = &Type{Raw: true}
+	rawField    = &Field{Type: raw, KeepsZero: true, KeepsNull: true}
+	rawMember   = &Field{Type: raw, Nullable: true, KeepsZero: true, KeepsNull: true}
+	rawList     = &Type{Kind: List, Elem: raw, Atomic: true}
+	rawMap      = &Type{Kind: Struct, Loose: true, Raw: true}
 	untypedList = &Type{Kind: List, Elem: Untyped, Atomic: true}
 	untypedMap  = &Type{Kind: Struct, Loose: true}
 	unknown     = &Field{Type: Untyped, KeepsZero: true}
@@ -108,50 +140,65 @@ func (t *Type) For(value any) *Type {
 	}
 	switch value.(type) {
 	case Object:
+		if t.Raw {
+			return rawMap
+		}
 		return untypedMap
 	case []any:
+		if t.Raw {
+			return rawList
+		}
 		return untypedList
 	}
 	return t
 }
 
 // Field returns the struct field of that name, or nil.
-func (t *Type) Field(name string) *Field {
-	if i, found := t.search(name); found {
-		return t.Fields[i]
-	}
-	return nil
-}
+func (t *Type) Field(name string) *Field { return t.byName[name] }
 
-func (t *Type) search(name string) (int, bool) {
-	return slices.BinarySearchFunc(t.Fields, name, func(f *Field, name string) int { return strings.Compare(f.Name, name) })
-}
+// Lacks reports whether t is a struct that cannot have a field of that name.
+func (t *Type) Lacks(name string) bool { return t.Kind == Struct && !t.Loose && t.Field(name) == nil }
 
 // Child describes what a struct or map holds under name, known or not.
 func (t *Type) Child(name string) (*Field, *Type) {
-	if t.Kind == Map {
+	switch {
+	case t.Kind == Map && t.Elem == raw:
+		return rawMember, raw
+	case t.Kind == Map:
 		return Member, t.Elem
 	}
 	if f := t.Field(name); f != nil {
 		return f, f.Type
 	}
+	if t.Raw {
+		return rawField, raw
+	}
 	return unknown, Untyped
 }
 
 // Member stands for a map's value or a list's item, whose presence counts even when it is zero.
-var Member = &Field{Type: Untyped, Optional: true}
+var Member = &Field{Type: Untyped, Nullable: true}
 
 // Items returns the type of a list's items.
 func (t *Type) Items() *Type {
-	if t.Kind != List {
-		return Untyped
+	switch {
+	case t.Kind == List:
+		return t.Elem
+	case t.Raw:
+		return raw
 	}
-	return t.Elem
+	return Untyped
 }
 
-// Filled reports whether the server replaces a zero in f, so that a zero is no wish.
+// SentWhenZero reports whether encoding/json writes f even when its Go field is zero.
+func (f *Field) SentWhenZero() bool {
+	isGoStruct := f.Type.Kind == Struct || f.Type.Kind >= IntOrString && f.Type.Kind != Bytes
+	return f.Index != nil && (f.Required || isGoStruct && !f.Nullable && !f.OmitsZero)
+}
+
+// Filled reports whether the server replaces a zero in f, so that a zero asks for nothing.
 func (f *Field) Filled() bool {
-	return !f.Optional && !f.KeepsZero && (f.Allocated || f.Default != nil || f.Derive != nil)
+	return !f.Nullable && !f.KeepsZero && (f.Allocated || f.Default != nil || f.Derive != nil)
 }
 
 // DefaultIn returns what the server fills f with in parent, or nil.
@@ -168,7 +215,7 @@ func (f *Field) IsDefault(parent Object, value any) bool {
 		return true
 	}
 	filled := f.DefaultIn(parent)
-	if object, ok := value.(Object); ok && f.Type.Kind == Struct && (filled != nil || !f.Optional) {
+	if object, ok := Open(value).(Object); ok && f.Type.Kind == Struct && (filled != nil || !f.Nullable) {
 		for name, child := range object {
 			if field, _ := f.Type.Child(name); !field.IsDefault(object, child) {
 				return false
@@ -179,7 +226,7 @@ func (f *Field) IsDefault(parent Object, value any) bool {
 	if filled != nil {
 		return f.Type.Equal(filled, value)
 	}
-	return !f.Optional && !f.KeepsZero && f.Type.IsZero(value)
+	return !f.Nullable && !f.KeepsZero && f.Type.IsZero(value)
 }
 
 // Follows reports whether f's value is the one that its siblings in parent lead to, or leave room for.
@@ -194,21 +241,43 @@ func (f *Field) Follows(parent Object) bool {
 	return f.Derive != nil && f.Type.Equal(f.Derive(parent), value)
 }
 
+// IsSet reports whether an object of this type has a value under name that a Go client would send.
+func (t *Type) IsSet(object Object, name string) bool {
+	f, child := t.Child(name)
+	return object[name] != nil && (f.Nullable || !child.IsZero(object[name]))
+}
+
+// HasRewritten reports whether an object of this type sets a field that its Rewrite or Discard acts on.
+func (t *Type) HasRewritten(object Object) bool {
+	return t.rewritten != "" && object[t.rewritten] != nil
+}
+
+// NeedsRewrite reports whether Rewrite may change an object.
+func (t *Type) NeedsRewrite(object Object) bool {
+	return t.Rewrite != nil && t.HasRewritten(object) && !t.Field(t.rewritten).Follows(object)
+}
+
 // HasMandatoryFields reports whether a struct of this type is invalid with only some of its fields.
 func (t *Type) HasMandatoryFields() bool {
-	return slices.ContainsFunc(t.Fields, func(f *Field) bool { return f.Required || f.Rivals != nil })
+	return slices.ContainsFunc(t.Fields, func(f *Field) bool { return f.Required || f.OneOf != nil })
 }
 
 // clone returns a copy of t whose list of fields can be changed.
 func (t *Type) clone() *Type {
 	c := *t
-	c.Fields = slices.Clone(t.Fields)
+	c.Fields, c.byName = slices.Clone(t.Fields), maps.Clone(t.byName)
 	return &c
 }
 
 // put adds or replaces a field of a type under construction.
 func (t *Type) put(f *Field) {
-	if i, found := t.search(f.Name); found {
+	if t.byName == nil {
+		t.byName = map[string]*Field{}
+	}
+	if t.byName[f.Name] = f; f.Rewritten {
+		t.rewritten = f.Name
+	}
+	if i, found := slices.BinarySearchFunc(t.Fields, f.Name, func(f *Field, name string) int { return strings.Compare(f.Name, name) }); found {
 		t.Fields[i] = f
 	} else {
 		t.Fields = slices.Insert(t.Fields, i, f)

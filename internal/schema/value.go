@@ -41,6 +41,7 @@ func Text(value any) string {
 
 // Equal reports whether two JSON values have the same meaning, with nothing added to either.
 func (t *Type) Equal(a, b any) bool {
+	a, b = Open(a), Open(b)
 	switch a := a.(type) {
 	case Object:
 		b, ok := b.(Object)
@@ -63,7 +64,9 @@ func (t *Type) Equal(a, b any) bool {
 // IsScalar reports whether a JSON value is neither an object nor a list.
 func IsScalar(value any) bool {
 	switch value.(type) {
-	case Object, []any:
+	case nil, string, int64, bool:
+		return true
+	case Object, []any, Deferred:
 		return false
 	}
 	return true
@@ -71,7 +74,7 @@ func IsScalar(value any) bool {
 
 // IsZero reports whether a JSON value is one that a Go client would leave out.
 func (t *Type) IsZero(value any) bool {
-	switch v := value.(type) {
+	switch v := Open(value).(type) {
 	case Object:
 		return len(v) == 0
 	case []any:
@@ -79,7 +82,7 @@ func (t *Type) IsZero(value any) bool {
 	case string:
 		return v == "" || (t.Kind == Quantity || t.Kind == Duration) && t.Canonical(v) == "0"
 	}
-	return value == nil || value == false || value == int64(0)
+	return value == nil || value == false || value == int64(0) || value == Null
 }
 
 var expected = [...]string{
@@ -104,6 +107,8 @@ func (t *Type) Check(value any) error {
 		ok = t.Kind == Number || t.Kind == IntOrString || t.Kind == Quantity
 	case float64:
 		ok = t.Kind == Number || t.Kind == Quantity
+	case null:
+		return nil
 	}
 	var err error
 	switch {
@@ -116,6 +121,28 @@ func (t *Type) Check(value any) error {
 		return nil
 	}
 	return errors.New("must be " + expected[t.Kind])
+}
+
+// HasSoundQuantities reports whether every quantity in a JSON value is one that can be parsed in little time.
+func (t *Type) HasSoundQuantities(value any) bool {
+	switch v := Open(value).(type) {
+	case nil:
+	case Object:
+		for name, child := range v {
+			childType := t.Elem
+			if i := slices.IndexFunc(t.Fields, func(f *Field) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
+				childType = t.Fields[i].Type // as encoding/json finds it
+			}
+			if childType != nil && childType.Kind != Any && !childType.HasSoundQuantities(child) {
+				return false
+			}
+		}
+	case []any:
+		return !slices.ContainsFunc(v, func(item any) bool { return !t.Items().HasSoundQuantities(item) })
+	default:
+		return t.Kind != Quantity || t.Check(v) == nil
+	}
+	return true
 }
 
 // parse returns the canonical form of a value of a kind that has several spellings, and "" for other kinds.
@@ -164,13 +191,4 @@ func canonicalQuantity(value any, rounded bool) (string, error) {
 		decimal = strings.TrimSuffix(strings.TrimRight(decimal, "0"), ".")
 	}
 	return decimal, nil
-}
-
-// Lookup returns the value below nested objects, or nil.
-func Lookup(value any, names ...string) any {
-	for _, name := range names {
-		object, _ := value.(Object)
-		value = object[name]
-	}
-	return value
 }

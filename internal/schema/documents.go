@@ -1,0 +1,102 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+
+	"go.yaml.in/yaml/v2"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+const (
+	// maxSchemaSize is above the size of any object that a cluster stores.
+	maxSchemaSize = 4 << 20
+	// maxAliasedBytes bounds the work on YAML aliases, each of which can cost as much as the whole file.
+	maxAliasedBytes = 128 << 20
+)
+
+var errExpands = fmt.Errorf("has YAML aliases that expand to more than %d bytes", 2*maxSchemaSize)
+
+// readDocuments returns the JSON value, or the YAML documents, of a file.
+func readDocuments(file []byte) ([]any, error) {
+	if len(file) > maxSchemaSize {
+		return nil, fmt.Errorf("is larger than %d bytes", maxSchemaSize)
+	}
+	var root any
+	if utiljson.Unmarshal(bytes.TrimPrefix(file, []byte("\uFEFF")), &root) == nil {
+		return []any{root}, nil
+	}
+	if allowed := maxAliasedBytes / max(len(file), 1); countAliases(file) > allowed {
+		return nil, fmt.Errorf("has more than the %d YAML aliases that a file of its size may use", allowed)
+	}
+	var documents []any
+	room := 2 * maxSchemaSize
+	for decoder := yaml.NewDecoder(bytes.NewReader(file)); ; {
+		var document any
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("is not an object in JSON or YAML: %.300s", err.Error())
+		}
+		if documents = append(documents, fromYAML(document, &room)); room < 0 {
+			return nil, errExpands
+		}
+	}
+}
+
+var anchorOrAlias = regexp.MustCompile(`[&*][\w-]+`)
+
+// countAliases passes over a star that no anchor stands before, such as emphasis in a description.
+func countAliases(file []byte) (count int) {
+	anchors := map[string]bool{}
+	for _, word := range anchorOrAlias.FindAll(bytes.ReplaceAll(file, []byte{0}, nil), -1) { // NULs are UTF-16's
+		if word[0] == '&' {
+			anchors[string(word[1:])] = true
+		} else if anchors[string(word[1:])] {
+			count++
+		}
+	}
+	return count
+}
+
+// fromYAML returns a decoded YAML value as JSON would decode, and takes its size from room.
+func fromYAML(value any, room *int) any {
+	if *room--; *room < 0 {
+		return nil
+	}
+	switch v := value.(type) {
+	case map[any]any:
+		object := make(Object, len(v))
+		for key, child := range v {
+			object[Text(fromYAML(key, room))] = fromYAML(child, room)
+		}
+		return object
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = fromYAML(item, room)
+		}
+		return list
+	case string:
+		*room -= len(v)
+	case int:
+		return int64(v)
+	case uint64:
+		return float64(v)
+	case float64:
+		return Float(v)
+	}
+	return value
+}
+
+// Float returns a number as a tree holds it: an int64 if it is whole.
+func Float(f float64) any {
+	if f == math.Trunc(f) && math.Abs(f) < 1<<63 {
+		return int64(f)
+	}
+	return f
+}

@@ -1,0 +1,126 @@
+package history
+
+import (
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
+)
+
+// List is the history of a list's items.
+type List struct {
+	Cursor
+	desired, live *plan.Items
+
+	wanted  []*record.Node // the record of each desired item; only where keys are missing or repeat
+	dropped map[string]int // keyed: how many items of each key were ours, and are no longer desired
+
+	recognition           // keyless: which live items are our members
+	others      [][]Other // and who else has recorded each
+}
+
+// List returns the history of the items of the list here.
+func (h Cursor) List(desired, live *plan.Items) *List {
+	l := &List{Cursor: h, desired: desired, live: live}
+	if h.Owned != nil && (live.Keys == nil || desired.RepeatsKeys() || live.RepeatsKeys()) {
+		l.Cursor = h.Since(h.Owned, record.New("", l.wantedRecords()))
+	}
+	if l.Owned != nil && live.Keys != nil {
+		l.dropped = make(map[string]int, len(l.Owned.Children))
+		for _, node := range l.Owned.Children {
+			l.dropped[node.Name]++
+		}
+		for i, key := range desired.Keys {
+			if !desired.Ignored(i) {
+				l.dropped[key]--
+			}
+		}
+	}
+	return l
+}
+
+func (l *List) wantedRecords() (nodes []*record.Node) {
+	if l.wanted == nil {
+		l.wanted = recordEach(l.desired)
+	}
+	for _, node := range l.wanted {
+		if node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// Recognise finds which of our recorded members each live item of a list without keys is. It returns, for each
+// desired item, the live one that is the same member unchanged, or a negative number.
+func (l *List) Recognise() (unchanged []int) {
+	recorded := l.wantedRecords() // without a record of its own, the best guess is that nothing has changed
+	if l.Owned != nil {
+		recorded = l.Owned.Children
+	}
+	l.recognition = recognise(l.live, recorded)
+	byName := map[string][]int{}
+	for j, member := range l.was {
+		if member != nil {
+			byName[member.Name] = append(byName[member.Name], j)
+		}
+	}
+	unchanged = make([]int, len(l.wanted))
+	for i, member := range l.wanted {
+		if unchanged[i] = -1; member != nil && len(byName[member.Name]) > 0 {
+			unchanged[i], byName[member.Name] = byName[member.Name][0], byName[member.Name][1:]
+		}
+	}
+	return unchanged
+}
+
+// Item returns the history of an item of which nothing is recorded.
+func (l *List) Item() Cursor { return Cursor{State: l.State, rearranged: l.rearranged, apply: l.apply} }
+
+// Member returns the history of the live member j, which the desired member i is about to be written over.
+// Matches says whether it matches as it is. The result is Settled if there is then nothing to do, and has no
+// Owned if j is not known to be ours.
+func (l *List) Member(i, j int, matches bool) Cursor {
+	h := l.Item()
+	if l.was == nil || l.Owned == nil && l.State != Settled {
+		return h
+	}
+	wanted := l.wanted[i].Name
+	if matches && l.was[j] != nil && l.was[j].Name == wanted {
+		return Cursor{State: Settled}
+	}
+	if matches && l.missing[wanted] > 0 { // it may be this member still, with what others have added
+		l.missing[wanted]--
+		return Cursor{State: Settled}
+	}
+	h.Owned, h.State, h.rearranged = l.was[j], Changed, h.rearranged || matches && l.State == Settled
+	return h
+}
+
+// Extra returns the history of a live item that desired lacks, and whether it was ours. At is its cursor.
+func (l *List) Extra(j int, at *plan.Cursor) (_ Cursor, wasOurs bool) {
+	if l.live.Keys == nil {
+		return Cursor{Others: l.OthersOf(j), apply: l.apply}, l.was != nil && l.was[j] != nil && (l.Owned != nil || l.State == Settled)
+	}
+	key := l.live.Keys[j]
+	if wasOurs = l.dropped[key] > 0; wasOurs {
+		l.dropped[key]--
+	}
+	return l.Child(key, at), wasOurs
+}
+
+// OthersOf returns the other owners who have recorded a live item without a key.
+func (l *List) OthersOf(j int) []Other {
+	if len(l.Others) == 0 {
+		return nil
+	}
+	if l.others == nil {
+		l.others = make([][]Other, len(l.live.Values))
+		for _, other := range l.Others {
+			for k, member := range recognise(l.live, other.Node.Children).was {
+				if member != nil {
+					l.others[k] = append(l.others[k], Other{other.Owner, member})
+				}
+			}
+		}
+	}
+	return l.others[j]
+}

@@ -1,0 +1,185 @@
+package scan
+
+import (
+	"github.com/reconcilekit/reconcilekit/internal/schema"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
+)
+
+// Narrow returns two arguments as trees in which every part that is proven to match stays a [tree.Deferred].
+// It converts one level at a time, and only along the paths that lead to a miss.
+//
+// Owned is the record of what was set before, or nil if that is known to have the paths that desired has. A part
+// is then proven only if it still has the paths that its record has.
+//
+// It reports false where it meets bad input, for which a whole conversion gives the error.
+func (s *Scanner) Narrow(root *plan.Cursor, desired, live *Value, owned *record.Node) (desiredTree, liveTree any, ok bool) {
+	n := narrower{Scanner: Scanner{Builtin: s.Builtin, Strict: s.Strict, typed: desired.Program != nil, values: s.values}}
+	if owned != nil {
+		n.Digest = Recorded
+	}
+	n.safe = n.typed && !desired.Program.Fallible
+	desiredTree, liveTree = n.split(root, desired.Program.target(), owned, n.deferred(desired), n.deferred(live))
+	return desiredTree, liveTree, !n.failed
+}
+
+type narrower struct {
+	Scanner
+	safe   bool // no part can be bad input, so what only live has need not be read
+	failed bool
+}
+
+func (n *narrower) deferred(v *Value) any {
+	argument := v.Tree
+	if v.Program != nil && v.Go.CanAddr() {
+		argument = v.Go.Addr().Interface()
+	} else if v.Program != nil {
+		argument = v.Go.Interface()
+	}
+	return n.check(tree.Defer(argument))
+}
+
+func (n *narrower) check(value any, err *tree.Error) any {
+	n.failed = n.failed || err != nil
+	return value
+}
+
+// whole converts a part, if it is deferred.
+func (n *narrower) whole(part any) any {
+	if deferred, ok := part.(*tree.Deferred); ok && !n.failed {
+		return n.check(deferred.Convert())
+	}
+	return part
+}
+
+// unpaired returns a part that only live has.
+func (n *narrower) unpaired(live any) any {
+	if n.safe {
+		return live
+	}
+	return n.whole(live)
+}
+
+// part narrows two parts. Keys are those of the list that they are items of.
+func (n *narrower) part(at *plan.Cursor, p *Program, owned *record.Node, desired, live any, keys []string) (any, any) {
+	d, desiredDeferred := desired.(*tree.Deferred)
+	l, liveDeferred := live.(*tree.Deferred)
+	switch {
+	case !desiredDeferred || !liveDeferred || at.Ignored() || n.typed && (p == nil || p.op == opConvert):
+		return n.whole(desired), n.unpaired(live)
+	case n.proves(at, p, owned, d, l, keys):
+		d.Record = owned
+		return d, l
+	case at.Has(plan.Equate):
+		return n.whole(desired), n.whole(live)
+	}
+	return n.split(at, p, owned, desired, live)
+}
+
+func (n *narrower) proves(at *plan.Cursor, p *Program, owned *record.Node, desired, live *tree.Deferred, keys []string) (ok bool) {
+	if n.Digest == Recorded && owned.Digest() == 0 || n.typed && at.Has(plan.ListKeys) {
+		return false // whether a part with nothing recorded below it is recorded is the walker's to say
+	}
+	var digest uint64
+	if n.depth, n.LacksZero = 0, false; n.typed {
+		digest, ok = n.value(p, desired.Go(), live.Go(), &at.Scope)
+	} else {
+		d, desiredOK := n.plain(desired.Go().Interface())
+		l, liveOK := n.plain(live.Go().Interface())
+		if ok = desiredOK && liveOK; ok {
+			digest, ok = n.tree(at.Type, at.Name, d, l, &at.Scope, keys)
+		}
+	}
+	// A zero that live lacks goes along with the write.
+	return ok && !n.LacksZero && (n.Digest == NoDigest || digest == owned.Digest())
+}
+
+// split converts one level of two parts, and narrows what lies in them.
+func (n *narrower) split(at *plan.Cursor, p *Program, owned *record.Node, desired, live any) (any, any) {
+	d, desiredDeferred := desired.(*tree.Deferred)
+	l, liveDeferred := live.(*tree.Deferred)
+	if n.failed || !desiredDeferred || !liveDeferred || at.Has(plan.Equate|plan.Ignore) || at.Type.Kind == schema.List && !at.IsKeyed() {
+		return n.whole(desired), n.whole(live)
+	}
+	desiredLevel, liveLevel := n.check(d.Split()), n.check(l.Split())
+	switch desiredLevel := desiredLevel.(type) {
+	case schema.Object:
+		if liveLevel, ok := liveLevel.(schema.Object); ok {
+			n.fields(at, p, owned, desiredLevel, liveLevel)
+			return desiredLevel, liveLevel
+		}
+	case []any:
+		if liveLevel, ok := liveLevel.([]any); ok && at.IsKeyed() && n.items(at, p, owned, desiredLevel, liveLevel) {
+			return desiredLevel, liveLevel
+		}
+	}
+	return n.whole(desired), n.whole(live)
+}
+
+func (n *narrower) fields(at *plan.Cursor, p *Program, owned *record.Node, desired, live schema.Object) {
+	rewritten := at.Type.HasRewritten(desired) || at.Type.NeedsRewrite(live)
+	var child plan.Cursor
+	for name, d := range desired {
+		if _, isDeferred := d.(*tree.Deferred); !isDeferred {
+			continue
+		}
+		var l any
+		switch child = at.Child(name); {
+		case child.Field.Skipped:
+			continue
+		case rewritten && child.Type.Kind == schema.Map, child.Field.Filled() && !n.typed, len(owned.Named(name)) > 1:
+			desired[name], l = n.whole(d), n.whole(live[name]) // normalizing may change or drop it
+		default:
+			desired[name], l = n.part(&child, p.child(name), owned.Child(name), d, live[name], nil)
+		}
+		if l != nil {
+			live[name] = l
+		}
+	}
+	for name, l := range live {
+		if _, isDeferred := l.(*tree.Deferred); isDeferred && !n.safe {
+			_, isProven := desired[name].(*tree.Deferred)
+			if f, _ := at.Type.Child(name); !isProven && !f.Skipped {
+				live[name] = n.whole(l)
+			}
+		}
+	}
+}
+
+// items narrows the items of a keyed list, and reports false if a repeated key leaves their pairing to the walker.
+func (n *narrower) items(at *plan.Cursor, p *Program, owned *record.Node, desired, live []any) bool {
+	ours, theirs := at.Items(desired), at.Items(live)
+	if ours.RepeatsKeys() || theirs.RepeatsKeys() {
+		return false
+	}
+	positions := theirs.Count // no longer needed as counts
+	for j, key := range theirs.Keys {
+		positions[key] = j
+	}
+	var item plan.Cursor
+	for i, key := range ours.Keys {
+		j, paired := positions[key]
+		if item = ours.At(i); paired && len(owned.Named(key)) < 2 {
+			desired[i], live[j] = n.part(&item, p.child(""), owned.Child(key), desired[i], live[j], at.Key().Fields)
+			delete(positions, key)
+		} else {
+			desired[i] = n.whole(desired[i])
+		}
+	}
+	for _, j := range positions {
+		live[j] = n.unpaired(live[j])
+	}
+	return true
+}
+
+// child returns the program of what a field, key or item holds, or nil if there is none.
+func (p *Program) child(name string) *Program {
+	switch {
+	case p == nil:
+		return nil
+	case p.op == opStruct:
+		return p.children[name].target()
+	}
+	return p.elem.target()
+}

@@ -1,0 +1,228 @@
+package tree
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
+	"github.com/reconcilekit/reconcilekit/internal/schema"
+)
+
+// Origins says, for each list that a merge has made, which live item each of its items comes from.
+type Origins map[*any][]int
+
+// New is the origin of an item that live did not have.
+const New = -1
+
+// Note records the origins of a list's items.
+func (o Origins) Note(list []any, origins []int) {
+	if len(list) > 0 {
+		o[&list[0]] = origins
+	}
+}
+
+// of returns the origins of a list's items, or nil if it is new as a whole.
+func (o Origins) of(list any) []int {
+	if items, _ := list.([]any); len(items) > 0 {
+		return o[&items[0]]
+	}
+	return nil
+}
+
+// Update returns a value like current, whose tree is before, changed so that its tree is after. It follows
+// only the paths on which after does not share before's values. The result shares the rest with current,
+// including what JSON does not show, and nothing is written to current.
+func (o Origins) Update(current reflect.Value, before, after any) (reflect.Value, *Error) {
+	t := current.Type()
+	if identical(before, after) {
+		return current, nil
+	}
+	before = schema.Open(before)
+	was, wasObject := before.(schema.Object)
+	is, isObject := schema.Open(after).(schema.Object)
+	switch kind := schema.Of(t).Kind; {
+	case kind == schema.Struct && t.Kind() == reflect.Struct:
+		return o.updateStruct(current, was, is)
+	case after == nil || after == schema.Null:
+		return reflect.Zero(t), nil
+	case t == objectType && isObject, t.Kind() == reflect.Interface && t.NumMethod() == 0:
+		return reflect.ValueOf(o.updateDynamic(current.Interface(), before, after)), nil
+	case t.Kind() == reflect.Pointer && !current.IsNil():
+		target, err := o.Update(current.Elem(), before, after)
+		if err != nil {
+			return target, err
+		}
+		pointer := reflect.New(t.Elem())
+		pointer.Elem().Set(target)
+		return pointer, nil
+	case kind == schema.Map && t.Kind() == reflect.Map && wasObject && isObject:
+		return o.updateMap(current, was, is)
+	case kind == schema.List && t.Kind() == reflect.Slice && o.of(after) != nil:
+		return o.updateSlice(current, before, after)
+	case kind == schema.String && t.Kind() == reflect.String:
+		if text, ok := after.(string); ok {
+			return reflect.ValueOf(text).Convert(t), nil
+		}
+	}
+	return Decode(t, after)
+}
+
+// identical reports whether two values of a tree are the same one, and not merely equal.
+func identical(a, b any) bool {
+	switch a := a.(type) {
+	case schema.Object:
+		b, ok := b.(schema.Object)
+		return ok && reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer()
+	case []any:
+		b, ok := b.([]any)
+		return ok && len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0])
+	}
+	return a == b
+}
+
+// Decode returns a new Go value of type t that has the tree value.
+func Decode(t reflect.Type, value any) (reflect.Value, *Error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		text = nil
+	}
+	return decodeText(t, text)
+}
+
+func decodeText(t reflect.Type, text []byte) (reflect.Value, *Error) {
+	fresh := reflect.New(t)
+	if utiljson.Unmarshal(text, fresh.Interface()) != nil {
+		return fresh, &Error{Detail: fmt.Sprintf("cannot be held by a %s", t)}
+	}
+	return fresh.Elem(), nil
+}
+
+func (o Origins) updateStruct(current reflect.Value, before, after schema.Object) (reflect.Value, *Error) {
+	result := addressable(current)
+	for _, f := range schema.Of(current.Type()).Fields {
+		was, is := before[f.Name], after[f.Name]
+		if identical(was, is) {
+			continue
+		}
+		target, ok := ownField(result, f.Index)
+		if !ok {
+			return result, &Error{Path: fieldpath.Path{fieldpath.Field(f.Name)}, Detail: "is behind an unexported embedded pointer"}
+		}
+		var updated reflect.Value
+		var err *Error
+		if text, isText := is.(string); f.Quoted && isText {
+			updated, err = decodeText(target.Type(), []byte(text))
+		} else {
+			updated, err = o.Update(target, was, is)
+		}
+		if err != nil {
+			return result, err.below(fieldpath.Field(f.Name))
+		}
+		target.Set(updated)
+	}
+	return result, nil
+}
+
+// ownField returns a field of v that can be set, copying the structs that are embedded by pointer on its way.
+func ownField(v reflect.Value, index []int) (reflect.Value, bool) {
+	for _, i := range index {
+		if v.Kind() == reflect.Pointer {
+			if !v.CanSet() {
+				return v, false
+			}
+			private := reflect.New(v.Type().Elem())
+			if !v.IsNil() {
+				private.Elem().Set(v.Elem())
+			}
+			v.Set(private)
+			v = private.Elem()
+		}
+		v = v.Field(i)
+	}
+	return v, true
+}
+
+func (o Origins) updateMap(current reflect.Value, before, after schema.Object) (reflect.Value, *Error) {
+	t := current.Type()
+	result := reflect.MakeMapWithSize(t, len(after))
+	for name, value := range after {
+		key := reflect.ValueOf(name).Convert(t.Key())
+		member := current.MapIndex(key)
+		if !member.IsValid() {
+			member = reflect.Zero(t.Elem())
+		}
+		updated, err := o.Update(member, before[name], value)
+		if err != nil {
+			return result, err.below(fieldpath.Field(name))
+		}
+		result.SetMapIndex(key, updated)
+	}
+	return result, nil
+}
+
+func (o Origins) updateSlice(current reflect.Value, before, after any) (reflect.Value, *Error) {
+	was, _ := before.([]any)
+	is, _ := after.([]any)
+	result := reflect.MakeSlice(current.Type(), len(is), len(is))
+	for i, origin := range o.of(after) {
+		var item reflect.Value
+		var err *Error
+		if origin == New {
+			item, err = Decode(current.Type().Elem(), is[i])
+		} else {
+			item, err = o.Update(current.Index(origin), was[origin], is[i])
+		}
+		if err != nil {
+			return result, err.below(fieldpath.Index(i))
+		}
+		result.Index(i).Set(item)
+	}
+	return result, nil
+}
+
+// updateDynamic is Update for unstructured content.
+func (o Origins) updateDynamic(current, before, after any) any {
+	if identical(before, after) {
+		return current
+	}
+	before = schema.Open(before)
+	switch original := current.(type) {
+	case schema.Object:
+		is, isObject := after.(schema.Object)
+		if !isObject || original == nil {
+			break
+		}
+		was, _ := before.(schema.Object)
+		result := maps.Clone(original)
+		for name := range was {
+			if _, stays := is[name]; !stays {
+				delete(result, name)
+			}
+		}
+		for name, value := range is {
+			result[name] = o.updateDynamic(original[name], was[name], value)
+		}
+		return result
+	case []any:
+		was, _ := before.([]any)
+		is, _ := after.([]any)
+		origins := o.of(after)
+		if origins == nil {
+			break
+		}
+		result := make([]any, len(is))
+		for i, origin := range origins {
+			if origin == New {
+				result[i] = Plain(is[i])
+			} else {
+				result[i] = o.updateDynamic(original[origin], was[origin], is[i])
+			}
+		}
+		return result
+	}
+	return Plain(after)
+}
