@@ -5,6 +5,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,21 +36,22 @@ func unlessMutant(id string) bool { return id != mutant }
 
 func main() {
 	every := flag.Int("every", 1, "try only every nth guard")
+	by := flag.String("by", "", "run the tests of this package, for one that is tested through another")
 	flag.Parse()
 	for _, dir := range flag.Args() {
-		if err := mutate(dir, max(*every, 1)); err != nil {
+		if err := mutate(dir, cmp.Or(*by, dir), max(*every, 1)); err != nil {
 			log.Fatal(err)
 		}
 	}
 }
 
-func mutate(dir string, every int) (err error) {
+func mutate(dir, tests string, every int) (err error) {
 	scratch, err := os.MkdirTemp("", "mutate")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	binary, guards, err := compile(dir, scratch)
+	binary, guards, err := compile(dir, tests, scratch)
 	if err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func mutate(dir string, every int) (err error) {
 		defer cancel()
 		// Without a guard, a test may ask for memory without end.
 		test := exec.CommandContext(ctx, "sh", "-c", `ulimit -v 6000000; exec "$0" -test.short -test.failfast`, binary)
-		test.Dir, test.Env = dir, append(os.Environ(), "MUTANT="+strconv.Itoa(mutant))
+		test.Dir, test.Env = tests, append(os.Environ(), "MUTANT="+strconv.Itoa(mutant))
 		return test.Run() == nil
 	}
 	start := time.Now()
@@ -78,7 +80,7 @@ func mutate(dir string, every int) (err error) {
 }
 
 // compile builds the package's tests with its guards switchable, and describes the guards.
-func compile(dir, scratch string) (binary string, guards []string, err error) {
+func compile(dir, tests, scratch string) (binary string, guards []string, err error) {
 	pkg, err := build.ImportDir(dir, 0)
 	if err != nil {
 		return "", nil, err
@@ -100,7 +102,7 @@ func compile(dir, scratch string) (binary string, guards []string, err error) {
 		}
 	}
 	binary = filepath.Join(scratch, "test")
-	command := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, "-overlay", filepath.Join(scratch, "overlay.json"), dir)
+	command := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, "-overlay", filepath.Join(scratch, "overlay.json"), tests)
 	command.Stderr = os.Stderr
 	return binary, guards, command.Run()
 }
