@@ -1,6 +1,7 @@
 package children_test
 
 import (
+	"reflect"
 	"strconv"
 	"testing"
 
@@ -15,23 +16,30 @@ import (
 )
 
 // settled returns a request for n typed children, of three kinds in turn, and the live object of each.
-func settled(b *testing.B, n int) (children.Request, []pass.Object) {
+func settled(b *testing.B, n int, typical bool) (children.Request, []pass.Object) {
 	s := newServer(b, true)
 	r := s.request
-	r.Owner = s.form(parse("v1 ConfigMap owner", "metadata: {namespace: ns, uid: owner-1}"))
+	r.Owner = s.form(parse("v1 Service owner", "metadata: {namespace: ns, uid: owner-1}, status: {conditions: [{type: Ready, status: 'True'}]}"))
+	var labels, app string
+	if typical {
+		labels = "metadata: {labels: {app.kubernetes.io/name: shop, app.kubernetes.io/instance: main, app.kubernetes.io/managed-by: op}}"
+		app = pods(`containers: [{name: app, image: a, args: [serve, --port=80], ports: [{name: http, containerPort: 80}],
+			env: [{name: A, value: a}, {name: B, value: b}, {name: C, value: c}, {name: D, value: d}],
+			resources: {requests: {cpu: 100m, memory: 64Mi}, limits: {memory: 128Mi}}, readinessProbe: {httpGet: {port: http}}}]`)
+	}
 	for i := range n {
 		name := "child-" + strconv.Itoa(i)
 		r.Children = append(r.Children, children.Child{Desired: s.form([]*loose{
-			config(name), deployment(name), parse("v1 Service "+name, "spec: {selector: {app: a}, ports: [{port: 80}]}"),
+			config(name, labels), deployment(name, labels, app), parse("v1 Service "+name, labels, "spec: {selector: {app: a}, ports: [{port: 80}]}"),
 		}[i%3])})
 	}
-	first, err := children.Run(r, s.send)
+	_, err := children.Run(r, s.send)
 	require.NoError(b, err)
 	var live []pass.Object
 	configMaps, deployments, services := &corev1.ConfigMapList{}, &appsv1.DeploymentList{}, &corev1.ServiceList{}
-	for _, c := range first.Children {
-		name := c.Object.Kind + " " + c.Object.Name
-		if c.Object.Kind == "Deployment" {
+	for _, c := range r.Children {
+		name := reflect.TypeOf(c.Desired).Elem().Name() + " " + c.Desired.GetName()
+		if _, ok := c.Desired.(*appsv1.Deployment); ok {
 			s.rolledOut(name)
 		}
 		live = append(live, s.form(s.get(name)))
@@ -48,29 +56,35 @@ func settled(b *testing.B, n int) (children.Request, []pass.Object) {
 	return r, live
 }
 
-// The objects are about as small as their kinds allow, which is the hardest case for the ratio.
+// Objects that are as small as their kinds allow are the hardest case for the ratio.
 func BenchmarkSettled(b *testing.B) {
-	for _, n := range []int{50, 500, 5000} {
-		r, live := settled(b, n)
-		b.Run("Run/"+strconv.Itoa(n), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				result, err := children.Run(r, func(pass.Call) error { panic("a settled set sends nothing") })
-				if result.Ready.Status != "True" {
-					b.Fatal(result.Ready, err)
-				}
-			}
-		})
-		for name, options := range map[string][]specdiff.Option{"Matches/": nil, "MatchesWithTrack/": {specdiff.Track(r.Manager)}} {
-			b.Run(name+strconv.Itoa(n), func(b *testing.B) {
+	for _, size := range []struct {
+		name string
+		n    int
+	}{{"smallest", 50}, {"typical", 50}, {"typical", 500}, {"typical", 5000}} {
+		b.Run(size.name+strconv.Itoa(size.n), func(b *testing.B) {
+			r, live := settled(b, size.n, size.name == "typical")
+			b.Run("Run", func(b *testing.B) {
+				b.ReportAllocs()
 				for b.Loop() {
-					for i, c := range r.Children {
-						if matches, err := specdiff.Matches(c.Desired, live[i], options...); !matches {
-							b.Fatal(err)
-						}
+					result, err := children.Run(r, func(pass.Call) error { panic("a settled set sends nothing") })
+					if result.Ready.Status != "True" {
+						b.Fatal(result.Ready, err)
 					}
 				}
 			})
+			b.Run("Matches", func(b *testing.B) { matchAll(b, r, live) })
+			b.Run("MatchesWithTrack", func(b *testing.B) { matchAll(b, r, live, specdiff.Track(r.Manager)) })
+		})
+	}
+}
+
+func matchAll(b *testing.B, r children.Request, live []pass.Object, options ...specdiff.Option) {
+	for b.Loop() {
+		for i, c := range r.Children {
+			if matches, err := specdiff.Matches(c.Desired, live[i], options...); !matches {
+				b.Fatal(err)
+			}
 		}
 	}
 }

@@ -82,3 +82,17 @@ func TestStoredFormats(t *testing.T) {
 		assert.Empty(t, s.objects)
 	})
 }
+
+func TestAWorkloadDoesNotWaitForAnInputThatIsRefused(t *testing.T) {
+	s := newServer(t, true)
+	s.refuse = refusing(errForbidden, "Create Secret")
+	requireNotReady(t, s.run(rolling("one")...), "Progressing", "Deployment web")
+	s.refuse = nil
+	s.writes(rolling("one"), "Create Secret s", "Patch Deployment web")
+}
+
+func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {
+	s := newServer(t, true)
+	s.run(children.Child{Desired: deployment("web", mounting("theirs")), RollOnChange: true})
+	assert.Empty(t, s.checksum())
+}

@@ -117,7 +117,7 @@ func (s *set) kind(gvk schema.GroupVersionKind) *kind {
 	if known := s.kinds[gvk]; known != nil {
 		return known
 	}
-	known := &kind{GroupVersionKind: gvk, apiVersion: gvk.GroupVersion().String(), group: s.group(gvk.GroupKind())}
+	known := &kind{GroupVersionKind: gvk, group: s.group(gvk.GroupKind())}
 	s.kinds[gvk] = known
 	return known
 }
@@ -177,7 +177,7 @@ func (s *set) takeChild(c *child) error {
 
 func (s *set) check(c *child) error {
 	metadata := func(name string) *field.Path { return field.NewPath("Desired", "metadata", name) }
-	controller := metav1.GetControllerOfNoCopy(c.Desired)
+	controller := controllerOf(c.Desired)
 	switch {
 	case c.key.name == "":
 		return field.Required(metadata("name"), "a child is found again by its name")

@@ -373,7 +373,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: func(pass.Task, pass.Send) (pass.Outcome, error) {
 			return pass.Outcome{}, nil
 		}}), "Keeper"},
-		{"a nil in Live", live((*corev1.PodList)(nil)), "Live[0]"},
+		{"a nil in Live", live((*corev1.Pod)(nil)), "Live[0]: Invalid value: is nil"},
 		{"no object in Live", live(&metav1.Status{}), "neither an object nor a list"},
 		{"an unknown type in Live", live(&unknown{}), "does not know"},
 	}
@@ -390,4 +390,58 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 	}
 	_, err := children.Run(newServer(t, false).request, nil)
 	require.ErrorIs(t, err, pass.ErrInvalid)
+}
+
+func TestLiveTellsTheScopeOfACustomKind(t *testing.T) {
+	s := newServer(t, false)
+	s.put(widget())
+	s.put(parse("example.com/v1 Global other"))
+	s.run(of(parse("example.com/v1 Widget mine"), parse("example.com/v1 Global mine", inNamespace))...)
+	assert.Equal(t, "ns", s.get("Widget mine").GetNamespace())
+	assert.Empty(t, s.get("Global mine").GetNamespace())
+	assert.Empty(t, s.get("Global mine").GetOwnerReferences())
+}
+
+func TestASendThatOnlyRecords(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(config("c"), job())...)
+	r := s.request
+	r.Live = []runtime.Object{s.get("ConfigMap c"), s.get("Job migrate")}
+	r.Children = set{{Desired: config("c", "data: {a: 1a, b: b, c: c, d: d, e: e, f: f}")}, {Desired: job(image("b")), Recreate: true, Wave: 1}}
+	var calls []string
+	record := func(call pass.Call) error {
+		calls = append(calls, call.Verb.String())
+		return nil
+	}
+	result, err := children.Run(r, record)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"Patch", "Get", "TryCreate", "Delete", "Get"}, calls)
+	assert.Contains(t, result.Events[0].Message, "data.e and 1 more")
+
+	r.Live[0] = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}
+	result, err = children.Run(r, record)
+	require.NoError(t, err)
+	requireNotReady(t, result, pass.ReasonStale, "does not show all")
+}
+
+func TestNotingARewriteIsAWriteLikeAnyOther(t *testing.T) {
+	s := newServer(t, true)
+	s.webhook = func(o *loose) { o.Object = merged(o, "data: {a: theirs}").Object }
+	s.refuse = func(call pass.Call) error {
+		if call.Verb != pass.Patch {
+			return nil
+		}
+		assert.Contains(t, string(call.Patch), s.get("ConfigMap c").GetUID())
+		return errForbidden
+	}
+	result := s.writes(of(config("c")), "Create ConfigMap c", "Patch ConfigMap c")
+	assert.Equal(t, health.Failed, result.Children[0].State)
+	s.refuse = nil
+	assert.Equal(t, children.ReasonRewritten, s.run(of(config("c"))...).Events[1].Reason)
+}
+
+func TestANewSecretCarriesNoDigestOfItsValues(t *testing.T) {
+	s := newServer(t, true)
+	s.run(children.Child{Desired: secret("s", "weak"), Recreate: true})
+	assert.NotContains(t, s.get("Secret s").GetAnnotations(), "reconcilekit/rewritten")
 }

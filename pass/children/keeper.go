@@ -86,7 +86,7 @@ func (s *set) task(c *child) (pass.Task, error) {
 	s.stamp(c, desired)
 	// The generation in a mark that stands is no reason for a write.
 	if c.live.exists() {
-		if text := c.live.GetAnnotations()[markAnnotation]; newerMark(text) || markOf(c.live).set == s.name {
+		if text := c.live.GetAnnotations()[markAnnotation]; newerMark(text) || s.markOf(c.live).set == s.name {
 			annotate(desired, markAnnotation, text)
 		}
 	}

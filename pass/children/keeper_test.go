@@ -89,6 +89,11 @@ func TestAKeeperGetsOnlyWhatTheOwnerControls(t *testing.T) {
 	k := &keeper{ready: "True"}
 	s.put(database(inNamespace))
 	requireNotReady(t, s.quiet(children.Child{Desired: database(), Keeper: k.keep}), children.ReasonNotOurs, "StatefulSet db")
+	s.writes(set{{Desired: deployment("web")}, {Desired: database(), Keeper: k.keep, Adopt: true, Wave: 1}}, "Create Deployment web")
+	delete(s.objects, "Deployment web")
+	s.refuse = refusing(errForbidden, "Patch")
+	requireNotReady(t, s.run(children.Child{Desired: database(), Keeper: k.keep, Adopt: true}), pass.ReasonRefused, "StatefulSet db")
+	s.refuse = nil
 	assert.Empty(t, k.tasks)
 	s.writes(set{{Desired: database(), Keeper: k.keep, Adopt: true}}, "Patch StatefulSet db")
 	assert.True(t, metav1.IsControlledBy(k.last().Live, s.request.Owner))

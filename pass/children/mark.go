@@ -76,8 +76,15 @@ func newerMark(text string) bool {
 }
 
 // markOf returns the object's mark, or the zero mark if it has none of its own: a copy names another object.
-func markOf(o object) mark {
-	m := parseMark(o.GetAnnotations()[markAnnotation])
+func (s *set) markOf(o object) mark {
+	text := o.GetAnnotations()[markAnnotation]
+	// The marks of a set mostly differ in their last part alone.
+	m := s.lastMark
+	if self, same := strings.CutPrefix(text, s.lastMarkHead); same && m.tie != "" {
+		m.self = self
+	} else if m = parseMark(text); m.tie != "" {
+		s.lastMark, s.lastMarkHead = m, text[:len(text)-len(m.self)]
+	}
 	if m.tie == "" || !m.names(o.kind.name, o.GetNamespace(), o.GetName()) {
 		return mark{}
 	}

@@ -23,7 +23,7 @@ type title struct {
 }
 
 func (s *set) titleTo(c *child) title {
-	m, controller := markOf(c.live), metav1.GetControllerOfNoCopy(c.live)
+	m, controller := s.markOf(c.live), controllerOf(c.live.Object)
 	controlled := s.Owner.Is(controller)
 	switch {
 	case controller != nil && !controlled:
@@ -59,11 +59,11 @@ func (s *set) behind(m mark) bool {
 
 // member returns the mark of an object that this set made or took over, and that nobody has taken from it since.
 func (s *set) member(o object) (mark, bool) {
-	m := markOf(o)
+	m := s.markOf(o)
 	if m.set != s.name {
 		return m, false
 	}
-	controller := metav1.GetControllerOfNoCopy(o)
+	controller := controllerOf(o.Object)
 	switch {
 	case controller != nil:
 		return m, s.Owner.Is(controller)
@@ -112,6 +112,17 @@ func (s *set) accompanies(m mark) bool {
 		return true // a damaged mark deletes nothing
 	}
 	return s.wanted[key{s.group(schema.ParseGroupKind(parts[0])), parts[1], parts[2]}] != nil
+}
+
+// controllerOf is metav1.GetControllerOfNoCopy, without its allocation.
+func controllerOf(o metav1.Object) *metav1.OwnerReference {
+	references := o.GetOwnerReferences()
+	for i := range references {
+		if is := references[i].Controller; is != nil && *is {
+			return &references[i]
+		}
+	}
+	return nil
 }
 
 func (s *set) isOwner(reference metav1.OwnerReference) bool { return s.Owner.Is(&reference) }

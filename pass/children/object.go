@@ -18,7 +18,6 @@ import (
 // A kind is what one pass knows of a group, version and kind.
 type kind struct {
 	schema.GroupVersionKind
-	apiVersion string
 	*group
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -131,6 +132,7 @@ func TestWhatKeepsAnInput(t *testing.T) {
 		{"an env var", config("x"), deployment("web", env("env: [{name: A, valueFrom: {configMapKeyRef: {name: x, key: a}}}]")), true},
 		{"a Secret volume", secret("x", "a"), deployment("web", pods("volumes: [{name: v, secret: {secretName: x}}]")), true},
 		{"a projection", secret("x", "a"), deployment("web", pods("volumes: [{name: v, projected: {sources: [{configMap: {name: c}}, {secret: {name: x}}]}}]")), true},
+		{"a projected config", config("x"), deployment("web", pods("volumes: [{name: v, projected: {sources: [{configMap: {name: x}}]}}]")), true},
 		{"a driver's credentials", secret("x", "a"), deployment("web", pods("volumes: [{name: v, csi: {driver: d, nodePublishSecretRef: {name: x}}}]")), true},
 		{"a pull secret", secret("x", "a"), deployment("web", pods("imagePullSecrets: [{name: x}]")), true},
 		{"an account", parse("v1 ServiceAccount x"), deployment("web", pods("serviceAccountName: x")), true},
@@ -147,6 +149,7 @@ func TestWhatKeepsAnInput(t *testing.T) {
 		{"a ReplicaSet as it was made", config("x"), parse("apps/v1 ReplicaSet s", image("a"), "status: {replicas: 1}"), false},
 		{"a custom workload", config("x"), widget(image("a"), mounting("x")), true},
 		{"a custom workload that rolls", config("x"), widget(edited, image("a"), "status: {phase: Updating}"), true},
+		{"a custom workload at rest", config("x"), widget(edited, image("a"), "status: {phase: Ready}"), false},
 		{"a custom resource without pods", config("x"), widget(edited, "spec: {template: text}, status: {phase: Updating}"), false},
 	}
 	for _, tt := range tests {
@@ -209,4 +212,36 @@ func TestAClusterScopedOwnerOwnsAnywhere(t *testing.T) {
 	for _, o := range s.objects {
 		assert.True(t, metav1.IsControlledBy(o, s.request.Owner))
 	}
+}
+
+func TestADamagedOrNewerMarkPrunesNothing(t *testing.T) {
+	const rest = ";App.example.com/ns/shop;owner-1;op;;ConfigMap/ns/c"
+	for mark, pruned := range map[string]bool{
+		"1;1;owned" + rest: true, "2;1;owned" + rest: false, "1;owned" + rest: false, "1;x;owned" + rest: false, "1;1;other" + rest: false, "1;1;owned;a": false,
+	} {
+		s := newServer(t, true)
+		s.put(config("c", controlled, "metadata: {annotations: {"+markKey+": '"+mark+"'}}"))
+		s.run()
+		assert.Equal(t, pruned, len(s.objects) == 0, mark)
+	}
+	_, _, ok := children.OwnerOf(nil)
+	assert.False(t, ok)
+}
+
+func TestAWorkloadThatIsCachedAsMetadataMayUseAnything(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(config("c"))...)
+	s.request.Live = []runtime.Object{&metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "web", OwnerReferences: s.get("ConfigMap c").GetOwnerReferences()},
+	}}
+	s.quiet()
+}
+
+func TestWhatNoWatchCoversIsPolled(t *testing.T) {
+	s := newServer(t, true)
+	all := of(deployment("web", "metadata: {namespace: far}"))
+	assert.Positive(t, s.run(all...).RequeueAfter)
+	s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+	assert.Positive(t, s.run(all...).RequeueAfter)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
@@ -132,6 +133,26 @@ func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 	t.Run("with Recreate it is made anew", func(t *testing.T) {
 		start(t).writes(set{{Desired: changed, Recreate: true}}, "Patch Widget w", "TryCreate Widget w", "Delete Widget w", "Create Widget w")
 	})
+	t.Run("a child from before is marked and then made anew", func(t *testing.T) {
+		s := start(t)
+		s.edit("Widget w", "metadata: {annotations: null}")
+		s.writes(set{{Desired: changed, Recreate: true}},
+			"Patch Widget w", "TryCreate Widget w", "Patch Widget w", "TryCreate Widget w", "Delete Widget w", "Create Widget w")
+	})
+	t.Run("a refusal that names no field lets only the mark through", func(t *testing.T) {
+		s := start(t)
+		s.edit("Widget w", "metadata: {annotations: null}")
+		rule := s.refuse
+		s.refuse = func(call pass.Call) error {
+			if rule(call) != nil {
+				return apierrors.NewBadRequest("the webhook says that a field is immutable")
+			}
+			return nil
+		}
+		requireNotReady(t, s.run(of(changed)...), children.ReasonImmutable, "the webhook says")
+		assert.Equal(t, widget().Object["spec"], s.get("Widget w").Object["spec"])
+		assert.Contains(t, s.get("Widget w").GetAnnotations(), markKey)
+	})
 	t.Run("no part of an invalid object is written", func(t *testing.T) {
 		s := start(t)
 		s.refuse = refusing(errInvalid("spec.color", "unknown color"), "Patch", "TryCreate")
@@ -160,4 +181,22 @@ func TestAServiceIsRecreatedOnlyIfItsAddressesWillBeFree(t *testing.T) {
 		s.run(children.Child{Desired: service("b", port), Recreate: true})
 		assert.Equal(t, free, s.text("Service s", "spec", "loadBalancerClass") == "b", port)
 	}
+}
+
+func TestARefusedDeletionIsReported(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(job())...)
+	s.refuse = refusing(errForbidden, "Delete")
+	requireNotReady(t, s.run(children.Child{Desired: job(image("b")), Recreate: true}), pass.ReasonRefused, "Delete of Job")
+}
+
+func TestAnUpdatedChildIsNoLongerAsItWasMade(t *testing.T) {
+	s := newServer(t, true)
+	suspended := func(node string) set {
+		return set{{Desired: job("spec: {suspend: true}", pods("nodeSelector: {pool: "+node+"}")), Recreate: true}}
+	}
+	s.run(suspended("a")...)
+	s.writes(suspended("b"), "Patch Job migrate")
+	s.edit("Job migrate", "status: {startTime: '2026-01-01T00:00:00Z'}")
+	s.writes(suspended("a"), recreation...)
 }

@@ -3,7 +3,6 @@ package children
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconcilekit/reconcilekit/pass"
@@ -89,7 +88,6 @@ type Result struct {
 
 // A Standing is how one child stands. That of a disabled child is zero.
 type Standing struct {
-	Object corev1.ObjectReference
 	// Ready is the child's share in the Ready condition.
 	Ready bool
 	// Status is the child's health if it is as desired, and otherwise says why it is not.

@@ -69,6 +69,9 @@ type set struct {
 	kindsByType map[reflect.Type]*kind
 	groups      map[schema.GroupKind]*group
 
+	lastMark     mark // that was parsed, with its text up to the last part
+	lastMarkHead string
+
 	children  []*child // the wanted ones, in the order of writing
 	wanted    map[key]*child
 	disabled  []key

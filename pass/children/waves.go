@@ -33,9 +33,7 @@ func (s *set) judge(c *child) verdict {
 
 // record turns a verdict into the child's share in Ready, and its hold on later waves.
 func (s *set) record(c *child, v verdict) {
-	*c.standing = Standing{Status: v.Status, Ready: v.State == health.Healthy, Object: corev1.ObjectReference{
-		APIVersion: c.kind.apiVersion, Kind: c.kind.Kind, Namespace: c.key.namespace, Name: c.key.name,
-	}}
+	*c.standing = Standing{Status: v.Status, Ready: v.State == health.Healthy}
 	c.holdsWave, c.readyReason = !c.standing.Ready, v.Reason
 	if c.standing.Ready || !v.asDesired {
 		return

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -53,13 +55,22 @@ func general(object runtime.Object) (Status, error) {
 	if !ok {
 		return Status{}, invalid(field.NewPath("object"), fmt.Sprintf("a %T is not one object with metadata", object))
 	}
-	kind := builtin.KindOf(object)
-	if _, loose := object.(runtime.Unstructured); loose && kind.Kind == "" {
+	if _, loose := object.(runtime.Unstructured); loose && object.GetObjectKind().GroupVersionKind().Kind == "" {
 		return Status{}, invalid(field.NewPath("kind"), "an unstructured object needs its apiVersion and kind")
 	}
 	if metadata.GetDeletionTimestamp() != nil {
 		return terminating, nil
 	}
+	// Looking up the commonest kinds would cost more than judging them.
+	switch typed := object.(type) {
+	case *corev1.ConfigMap, *corev1.Secret, *corev1.ServiceAccount:
+		return exists, nil
+	case *corev1.Service:
+		return service(typed), nil
+	case *appsv1.Deployment:
+		return deployment(typed), nil
+	}
+	kind := builtin.KindOf(object)
 	judge, known := judges[kind]
 	// A custom Go type need not state its kind, and its empty group is not the core group.
 	if !known && kind.Kind != "" && builtin.Is(kind) {

@@ -292,6 +292,12 @@ func TestCustomResources(t *testing.T) {
 		row{"a run that ended badly", status(conditions("Complete=True/JobFailed")), health.Failed},
 		row{"a run that did not succeed", status(conditions("Succeeded=False")), health.Failed},
 		row{"a log of conditions", status(conditions("Ready=True//lastTransitionTime: '2026'", "Ready=False//lastTransitionTime: '2025'")), health.Healthy},
+		row{"a log that ends badly", status(conditions("Ready=True//lastTransitionTime: '2025'", "Ready=False//lastTransitionTime: '2026'")), health.Progressing},
+		row{"a prefix that has a meaning", status(conditions("error.example.com/Ready=True")), health.Healthy},
+		row{"a state word in another field", status("phase: Ready, policy: Fail"), health.Healthy},
+		row{"a message, for want of all else", status("message: Waiting for a node"), health.Progressing},
+		row{"a switch that is on", status("ready: true, phase: Baked"), health.Healthy},
+		row{"a total that the spec does not ask for", status("replicas: 2, readyReplicas: 2"), health.Healthy},
 		row{"suspended by its spec", "spec: {suspend: true}, " + status(old), health.Suspended},
 		row{"paused by a condition", status(conditions("Ready=True", "Paused=True")), health.Suspended},
 		row{"an accepted route", status(nested("parents", "Accepted=True", "ResolvedRefs=True")), health.Healthy},
@@ -373,4 +379,10 @@ func BenchmarkOf(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAMessageHasTheObjectsOwnWords(t *testing.T) {
+	got, err := health.Of(&Widget{Status: map[string]any{"conditions": []map[string]any{{"type": "Ready", "status": "False", "message": "no oven"}}}})
+	require.NoError(t, err)
+	assert.Equal(t, "Ready is False: no oven", got.Message)
 }
