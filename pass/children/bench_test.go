@@ -2,8 +2,10 @@ package children_test
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -64,27 +66,37 @@ func BenchmarkSettled(b *testing.B) {
 	}{{"smallest", 50}, {"typical", 50}, {"typical", 500}, {"typical", 5000}} {
 		b.Run(size.name+strconv.Itoa(size.n), func(b *testing.B) {
 			r, live := settled(b, size.n, size.name == "typical")
-			b.Run("Run", func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					result, err := children.Run(r, func(pass.Call) error { panic("a settled set sends nothing") })
-					if result.Ready.Status != "True" {
-						b.Fatal(result.Ready, err)
-					}
+			track := specdiff.Track(r.Manager)
+			var run, tracked, plain []time.Duration
+			for b.Loop() {
+				start := time.Now()
+				result, err := children.Run(r, func(pass.Call) error { panic("a settled set sends nothing") })
+				run = append(run, time.Since(start))
+				if result.Ready.Status != "True" {
+					b.Fatal(result.Ready, err)
 				}
-			})
-			b.Run("Matches", func(b *testing.B) { matchAll(b, r, live) })
-			b.Run("MatchesWithTrack", func(b *testing.B) { matchAll(b, r, live, specdiff.Track(r.Manager)) })
+				tracked, plain = append(tracked, matchAll(b, r, live, track)), append(plain, matchAll(b, r, live))
+			}
+			// The three take turns, so that the machine's load is the same for all.
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(run)/float64(size.n), "ns/child")
+			b.ReportMetric(median(run)/median(tracked), "xMatchesWithTrack")
+			b.ReportMetric(median(run)/median(plain), "xMatches")
 		})
 	}
 }
 
-func matchAll(b *testing.B, r children.Request, live []pass.Object, options ...specdiff.Option) {
-	for b.Loop() {
-		for i, c := range r.Children {
-			if matches, err := specdiff.Matches(c.Desired, live[i], options...); !matches {
-				b.Fatal(err)
-			}
+func matchAll(b *testing.B, r children.Request, live []pass.Object, options ...specdiff.Option) time.Duration {
+	start := time.Now()
+	for i, c := range r.Children {
+		if matches, err := specdiff.Matches(c.Desired, live[i], options...); !matches {
+			b.Fatal(err)
 		}
 	}
+	return time.Since(start)
+}
+
+func median(times []time.Duration) float64 {
+	slices.Sort(times)
+	return float64(times[len(times)/2])
 }

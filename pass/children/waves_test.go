@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
@@ -130,4 +132,38 @@ func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnOwnerNeedsNoConditions(t *testing.T) {
+	type withText struct {
+		corev1.ConfigMap
+		Status string
+	}
+	type withPointer struct {
+		corev1.ConfigMap
+		Status *corev1.ServiceStatus
+	}
+	plain := corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "a.io/v1", Kind: "A"}, ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a"}}
+	for _, owner := range []pass.Object{&plain, &withText{ConfigMap: plain}, &withPointer{ConfigMap: plain}, &corev1.Pod{ObjectMeta: plain.ObjectMeta}} {
+		s := newServer(t, true)
+		s.request.Owner = owner
+		requireReady(t, s.run(of(config("c"))...))
+	}
+}
+
+func TestAClaimThatNeedsAPodToGrowHoldsNoWave(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(claim())...)
+	all := set{{Desired: claim()}, {Desired: deployment("web"), Wave: 1}}
+	s.edit("PersistentVolumeClaim data", "status: {phase: Bound, capacity: {storage: 1Mi}}")
+	s.writes(all)
+	s.edit("PersistentVolumeClaim data", "status: {conditions: [{type: FileSystemResizePending, status: 'True'}]}")
+	s.writes(all, "Create Deployment web")
+}
+
+func TestWithoutATimeThereIsNoGrace(t *testing.T) {
+	s := newServer(t, false)
+	s.run(of(widget())...)
+	s.request.Now = time.Time{}
+	s.writes(set{{Desired: widget()}, {Desired: config("c"), Wave: 1}}, "Create ConfigMap c")
 }
