@@ -239,6 +239,58 @@ func TestTheReplacement(t *testing.T) {
 			w.settle()
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		},
+		"one replacement serves two templates, also after a timeout": func(t *testing.T, w *world) {
+			clear(w.objects)
+			w.addTemplate("wal", "1Gi")
+			w.start()
+			w.setSize(0, "3Gi")
+			w.setSize(1, "3Gi")
+			w.failing("Patch PersistentVolumeClaim wal", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called("Orphan"))
+			w.fail = nil
+			w.settle()
+			assert.Len(t, w.called("Orphan"), 1)
+			assert.Empty(t, w.called("Get PersistentVolumeClaim"), "the cache has them all")
+		},
+		"the set stays while it would take its claims along": func(t *testing.T, w *world) {
+			w.failing("Patch StatefulSet", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called("Orphan"))
+		},
+		"a claim that is scaled away waits for its new owner": func(t *testing.T, w *world) {
+			w.scale(2)
+			w.until("Orphan")
+			w.failing("Patch PersistentVolumeClaim", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			w.fail = nil
+			w.settle()
+			assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()))
+		},
+		"but gets none after a change to Retain": func(t *testing.T, w *world) {
+			w.scale(2)
+			w.until("Orphan")
+			w.Desired.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain"
+			w.settle()
+			assert.Empty(t, w.objects[claimKind+"/data-db-2"].GetOwnerReferences())
+		},
+		"a new set that someone deletes at once comes from the record again": func(t *testing.T, w *world) {
+			w.Desired.Spec.Replicas = nil
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Labels["theirs"] = "x" })
+			w.until("Create StatefulSet")
+			w.terminate(w.set())
+			w.settle()
+			assert.Equal(t, "x", w.set().Labels["theirs"])
+		},
+		"no pod is touched before the new set has adopted it": func(t *testing.T, w *world) {
+			w.setImage("v2")
+			w.until("Orphan")
+			w.collect()
+			orphans := w.read().Pods
+			w.lag = func(r *statefulset.Request) { r.Pods = orphans }
+			w.rest(statefulset.ReasonUnobserved)
+			assert.Empty(t, w.called("TryCreate Pod"))
+		},
 		"a set that is too large to record stays": func(t *testing.T, w *world) {
 			w.Desired.Spec.Template.Spec.Containers[0].Args = []string{strings.Repeat("x", 160<<10)}
 			w.rest(statefulset.ReasonTooLarge)

@@ -57,6 +57,7 @@ func TestAsAChild(t *testing.T) {
 			assert.Equal(t, []string{"db-1", "db-0", "db-2"}, w.resized())
 			assert.EqualValues(t, 3, w.last.UpdatedReplicas)
 			assert.Len(t, w.objects[revisionKind+"/"+recordName].GetAnnotations(), 2, "the record has the set's mark")
+			assert.Len(t, w.objects[podKind+"/db-0"].GetAnnotations(), 1, "and so has a pod that was anchored")
 		})
 	}
 }

@@ -255,6 +255,15 @@ func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
 		{"the caller skips that", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errForbidden); w.SkipDryRun = true }, "Ready", 3},
 		{"the dry run times out", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errTimeout) }, "CallFailed", 0},
 		{"the old pod makes room in a quota", overQuota("count/pods=1,cpu=2,requests.cpu=2", "count/pods=3,cpu=3,requests.cpu=3", "count/pods=3,cpu=4,requests.cpu=4"), "Ready", 3},
+		{"or for its limit", func(w *world) {
+			w.setImage("v2")
+			for _, name := range []string{"db-0", "db-1", "db-2"} {
+				edit(w.server, name, func(pod *corev1.Pod) {
+					pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"memory": resource.MustParse("1Gi")}
+				})
+			}
+			overQuota("limits.memory=1Gi", "limits.memory=3Gi", "limits.memory=3Gi")(w)
+		}, "Ready", 3},
 		{"but not enough", overQuota("cpu=2", "cpu=3", "cpu=3900m"), "TemplateRefused", 0},
 		{"and none for a limit that it lacks", overQuota("limits.cpu=1", "limits.cpu=3", "limits.cpu=3"), "TemplateRefused", 0},
 	} {
@@ -433,6 +442,54 @@ func TestAPartition(t *testing.T) {
 			w.settle()
 			assert.Equal(t, "v1/1 v1/100 v1/100", w.running())
 		},
+		"a current revision that only pods above it have is corrected": func(t *testing.T, w *world) {
+			w.start()
+			w.vetoing("db-2")
+			w.primary("db-2")
+			w.setCPU("2")
+			w.rest("Vetoed")
+			w.setPartition(1)
+			w.rest("Vetoed")
+			w.evict("db-0")
+			w.control()
+			assert.Equal(t, "v1/2 v1/2 v1/1", w.running())
+		},
+		"a revision that is lost is not made the current one": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			delete(w.objects, revisionKind+"/"+w.set().Status.CurrentRevision)
+			w.rest(pass.ReasonReady)
+			assert.Empty(t, w.called("Patch StatefulSet db status"))
+		},
+		"one that is set in the middle of a rollout replaces no pod": func(t *testing.T, w *world) {
+			uids := w.start()
+			w.setCPU("2")
+			w.until("Patch Pod")
+			w.setPartition(1)
+			w.pass()
+			w.control()
+			w.settle()
+			assert.Equal(t, uids, w.uids())
+		},
+		"a fix heals a broken pod below an outdated one": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			w.start()
+			w.setImage("v2")
+			w.until("Patch StatefulSet")
+			w.rest(pass.ReasonReady)
+			w.setImage("v3")
+			w.step()
+			edit(w.server, "db-1", func(pod *corev1.Pod) {
+				pod.Status.Conditions = nil
+				pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+			})
+			w.pass()
+			assert.Equal(t, []string{"db-1"}, w.called("Delete Pod"))
+			w.settle()
+			assert.Equal(t, "v1/1 v3/1 v3/1", w.running())
+		},
 		"it does not come down past a pod that the cache lacks": func(t *testing.T, w *world) {
 			w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
 			w.setPartition(1)
@@ -468,9 +525,18 @@ func TestAPartition(t *testing.T) {
 			w.setSize(0, "2Gi")
 			w.until("Orphan")
 			w.evict("db-0")
+			w.lag = func(r *statefulset.Request) { r.Revisions = nil }
+			w.failing("Get ControllerRevision "+w.set().Status.CurrentRevision, errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			require.Nil(t, w.set(), "it waits for the older template")
+			w.lag = nil
+			w.failing("Update StatefulSet", errTimeout)
 			w.until("Create StatefulSet")
 			w.pass()
 			assert.Equal(t, statefulset.ReasonReplacing, w.last.Ready.Reason)
+			w.rest(pass.ReasonCallFailed)
+			assert.Contains(t, w.record(), "replacement")
+			w.fail = nil
 			w.settle()
 			assert.Equal(t, "v1/1 v1/1 v2/1", w.running())
 			assert.Equal(t, canary, w.uids()[2])

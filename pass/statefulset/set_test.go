@@ -133,6 +133,16 @@ func TestTheSet(t *testing.T) {
 			assert.Contains(t, w.last.Ready.Message, "spec.serviceName")
 			assert.Equal(t, "v1/2 v1/2 v1/2", w.running())
 		},
+		"a changed selector is reported, and the old one still finds the claims": func(t *testing.T, w *world) {
+			w.start()
+			w.Desired.Spec.Replicas = ptr.To[int32](2)
+			w.Desired.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "other", "a": "b", "c": "d"}}
+			w.Desired.Spec.ServiceName, w.Desired.Spec.PodManagementPolicy = "other", appsv1.ParallelPodManagement
+			w.setSize(0, "2Gi")
+			w.rest(statefulset.ReasonImmutable)
+			assert.Regexp(t, ` and \d more\.$`, w.last.Ready.Message)
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
 		"a refused update begins no disruption": func(t *testing.T, w *world) {
 			w.start()
 			w.setImage("v2")

@@ -43,9 +43,7 @@ var whenDeletedPath = []string{"spec", "persistentVolumeClaimRetentionPolicy", "
 // set returns a new copy of the set to create. It is empty if the record is damaged.
 func (r *replacement) set() *unstructured.Unstructured {
 	set := &unstructured.Unstructured{}
-	if kjson.Unmarshal(r.Set, &set.Object) != nil {
-		set.Object = nil
-	}
+	_ = kjson.Unmarshal(r.Set, &set.Object) // it is JSON, so this fails only where it is no object
 	return set
 }
 
@@ -104,13 +102,9 @@ func (p *run) snapshot(claimSizes sizes, policy appsv1.PersistentVolumeClaimRete
 	for _, name := range serverSet {
 		unstructured.RemoveNestedField(set.Object, "metadata", name)
 	}
-	finalizers := slices.DeleteFunc(set.GetFinalizers(), func(name string) bool {
+	set.SetFinalizers(append([]string(nil), slices.DeleteFunc(set.GetFinalizers(), func(name string) bool {
 		return name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
-	})
-	if len(finalizers) == 0 {
-		finalizers = nil
-	}
-	set.SetFinalizers(finalizers)
+	})...))
 	if policy != "" {
 		put(set.Object, string(policy), whenDeletedPath...)
 	}
@@ -151,9 +145,7 @@ func (p *run) firstVersion() (*unstructured.Unstructured, bool) {
 		return set, lost
 	}
 	var data object
-	if kjson.Unmarshal(current.Data.Raw, &data) != nil {
-		return set, true
-	}
+	_ = kjson.Unmarshal(current.Data.Raw, &data) // a damaged revision has no template
 	if template, ok, _ := unstructured.NestedMap(data, "spec", "template"); ok {
 		delete(template, "$patch")
 		put(set.Object, template, "spec", "template")
