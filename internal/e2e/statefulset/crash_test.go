@@ -3,6 +3,8 @@ package statefulset_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -106,7 +108,10 @@ func TestARevertAfterEveryWrite(t *testing.T) {
 			w.setSize(0, "1Gi")
 			// What has grown stays so. Once the replacement is recorded, that holds for the template too.
 			reason := pass.ReasonReady
-			if len(w.called("Create ControllerRevision")) > 0 {
+			recorded := slices.ContainsFunc(w.read().Revisions, func(r appsv1.ControllerRevision) bool {
+				return strings.Contains(r.Annotations["reconcilekit/statefulset"], `"replacement"`)
+			})
+			if recorded || len(w.called("Orphan")) > 0 {
 				reason = "Shrink"
 			}
 			w.rest(reason)
