@@ -136,6 +136,7 @@ func TestTheSet(t *testing.T) {
 		"a changed selector is reported, and the old one still finds the claims": func(t *testing.T, w *world) {
 			w.start()
 			w.Desired.Spec.Replicas = ptr.To[int32](2)
+			w.settle()
 			w.Desired.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "other", "a": "b", "c": "d"}}
 			w.Desired.Spec.ServiceName, w.Desired.Spec.PodManagementPolicy = "other", appsv1.ParallelPodManagement
 			w.setSize(0, "2Gi")
