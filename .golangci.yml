@@ -44,7 +44,7 @@ linters:
   exclusions:
     rules:
       # The purity rules bind the library, not its tests, generators and examples.
-      - path: '(_test\.go$|(^|/)examples/|(^|/)internal/(e2e|dev|schema/gen)/)'
+      - path: '(_test\.go$|(^|/)examples/|(^|/)internal/(e2e|dev|schema/gen|scan/gen)/)'
         linters: [depguard, forbidigo]
 
 formatters:

@@ -50,8 +50,8 @@ var restrictionsByType = sync.OnceValue(func() map[string][]parsedRestriction {
 func (t *Type) Refuses(u Update) bool {
 	name := t.Name
 	if name == "" {
-		group, _ := SplitAPIVersion(Text(u.Before["apiVersion"]))
-		name = group + "/" + Text(u.Before["kind"])
+		group, _ := SplitAPIVersion(Text(Lookup(u.Before, "apiVersion")))
+		name = group + "/" + Text(Lookup(u.Before, "kind"))
 	} else if restrictionsByType()[name] == nil {
 		name = tableName(name)
 	}

@@ -9,6 +9,10 @@ type Deferred interface {
 	Child(name string) any // one field or key, which may be deferred in turn
 }
 
+// Rest is the key under which a sparse object holds the whole struct that it was taken from, deferred. Such an
+// object has only the fields that may change, and those that are [Field.Consulted]. [Lookup] finds the others.
+const Rest = "\x00rest"
+
 // Open returns a value, converted if it was deferred.
 func Open(value any) any {
 	if deferred, ok := value.(Deferred); ok {
@@ -28,7 +32,12 @@ func Lookup(value any, names ...string) any {
 func childOf(value any, name string) any {
 	switch v := value.(type) {
 	case Object:
-		return v[name]
+		if child, found := v[name]; found || len(v) == 0 {
+			return child
+		}
+		if rest, isSparse := v[Rest].(Deferred); isSparse {
+			return rest.Child(name)
+		}
 	case Deferred:
 		return v.Child(name)
 	}

@@ -65,6 +65,13 @@ var rewritten = []row{
 	"rbac/v1.ClusterRole aggregationRule",
 }
 
+// consulted are, for the two widest structs, all the fields that have or are read by a row of that struct, so
+// that the others need not be converted. A struct with rows that is not listed here is converted whole.
+var consulted = []row{
+	"core/v1.Container image imagePullPolicy",
+	"core/v1.PodSpec serviceAccount serviceAccountName runtimeClassName",
+}
+
 // rewrites do what the server does to an object on receiving it.
 var rewrites = map[string]func(Object){
 	"core/v1.Secret":  foldStringData,
@@ -126,6 +133,7 @@ func skip(f *Field) { f.Skipped = true }
 
 func addFieldRules(s ruleSet) {
 	s.add(skip, serverSet...)
+	s.add(func(f *Field) { f.Consulted = true }, consulted...)
 	s.add(func(f *Field) { f.ZeroIsSet = true }, meaningfulZeros...)
 	s.add(func(f *Field) { f.Kept = true }, scaled...)
 	s.add(func(f *Field) { f.Type.Sensitive = true }, secrets...)

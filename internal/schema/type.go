@@ -106,6 +106,7 @@ type Field struct {
 	KeepsNull bool // and a null
 	Skipped   bool // never compared or written
 	Kept      bool // never removed
+	Consulted bool // a table row of its struct reads it
 	Rewritten bool // where it is set, the parent's Rewrite or Discard has work to do
 
 	Default   any              // what the server fills in; an empty Object for a struct that it creates
@@ -255,6 +256,15 @@ func (t *Type) HasRewritten(object Object) bool {
 // NeedsRewrite reports whether Rewrite may change an object.
 func (t *Type) NeedsRewrite(object Object) bool {
 	return t.Rewrite != nil && t.HasRewritten(object) && !t.Field(t.rewritten).Follows(object)
+}
+
+// MayBeSparse reports whether the rows of this struct read no fields but those that are Consulted.
+func (t *Type) MayBeSparse() bool {
+	declared := slices.ContainsFunc(t.Fields, func(f *Field) bool { return f.Consulted })
+	return t.Amend == nil && !slices.ContainsFunc(t.Fields, func(f *Field) bool {
+		hasRow := f.Derive != nil || f.Allowed != nil || f.SharedIf != nil || f.Rewritten
+		return f.OneOf != nil || hasRow && !declared || f.Name == "kind" && !f.Skipped && t.Name == "" // it may be a Secret
+	})
 }
 
 // HasMandatoryFields reports whether a struct of this type is invalid with only some of its fields.

@@ -101,7 +101,7 @@ func itemPresence(at *plan.Cursor, list []any, shape *record.Node) (score int, c
 			score += below
 		}
 	}
-	return score, !slices.ContainsFunc(shape.Children, func(node *record.Node) bool { return items.Count[node.Name] == 0 })
+	return score, !slices.ContainsFunc(shape.Children, func(node *record.Node) bool { return items.Count(node.Name) == 0 })
 }
 
 func size(node *record.Node) int {

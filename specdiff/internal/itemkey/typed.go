@@ -45,6 +45,11 @@ func (k Typed) IsEmpty(item reflect.Value) bool {
 	return len(k) == 1 && !k[0].isNumber && k[0].text(item) == ""
 }
 
+// IsText reports whether the key is just the string field at that index, with no default.
+func (k Typed) IsText(index int) bool {
+	return len(k) == 1 && k[0] == typedField{index: index}
+}
+
 // Same reports whether two items have the same key.
 func (k Typed) Same(a, b reflect.Value) bool {
 	for i := range k {

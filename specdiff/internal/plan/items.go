@@ -12,26 +12,43 @@ type Items struct {
 	List   Cursor
 	Values []any
 	Keys   []string       // of each item; nil unless the list is keyed
-	Count  map[string]int // items by key
-	nth    []int          // how many items before it have the same key
+	counts map[string]int // items by key; nil in a short list that repeats none
+	nth    []int          // how many items before it have the same key; nil likewise
 }
 
 // Items returns the values as items of the list here.
 func (c *Cursor) Items(values []any) Items {
-	s := Items{List: *c, Values: values}
-	if key := c.Key(); key.Fields != nil {
-		s.Keys, s.nth, s.Count = make([]string, len(values)), make([]int, len(values)), make(map[string]int, len(values))
-		for i, value := range values {
-			text := key.Text(value)
-			s.Keys[i], s.nth[i] = text, s.Count[text]
-			s.Count[text]++
+	const short = 8
+	s, key := Items{List: *c, Values: values}, c.Key()
+	if key.Fields == nil {
+		return s
+	}
+	s.Keys = make([]string, len(values))
+	counted := len(values) > short
+	for i, value := range values {
+		s.Keys[i] = key.Text(value)
+		counted = counted || slices.Contains(s.Keys[:i], s.Keys[i])
+	}
+	if counted {
+		s.nth, s.counts = make([]int, len(values)), make(map[string]int, len(values))
+		for i, text := range s.Keys {
+			s.nth[i] = s.counts[text]
+			s.counts[text]++
 		}
 	}
 	return s
 }
 
+// Count returns how many items have a key.
+func (s *Items) Count(key string) int {
+	if s.counts == nil && slices.Contains(s.Keys, key) {
+		return 1
+	}
+	return s.counts[key]
+}
+
 // RepeatsKeys reports whether two items have the same key.
-func (s *Items) RepeatsKeys() bool { return len(s.Count) < len(s.Keys) }
+func (s *Items) RepeatsKeys() bool { return s.counts != nil && len(s.counts) < len(s.Keys) }
 
 // At returns the cursor of the item at i.
 func (s *Items) At(i int) Cursor {
@@ -60,7 +77,7 @@ func (s *Items) Step(i int) fieldpath.Step {
 		key.Fields = []string{""}
 	}
 	step := key.Step(item)
-	if s.Keys != nil && s.Count[s.Keys[i]] > 1 {
+	if s.counts != nil && s.counts[s.Keys[i]] > 1 {
 		step.Index = s.nth[i] + 1
 	}
 	return step
@@ -75,7 +92,7 @@ func (s *Items) OrderCounts() bool {
 	counts := s.RepeatsKeys()
 	for i, item := range s.Values {
 		schema.EachVariable(schema.Text(schema.Lookup(item, "value")), func(name string) {
-			counts = counts || s.Keys == nil || s.Count[name] > 0 && name != s.Keys[i]
+			counts = counts || s.Keys == nil || s.Count(name) > 0 && name != s.Keys[i]
 		})
 	}
 	return counts

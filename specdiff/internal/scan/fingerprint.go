@@ -77,12 +77,9 @@ func (h *hasher) value(p *Program, v reflect.Value) (sum uint64) {
 }
 
 func (h *hasher) structure(p *Program, v reflect.Value) (sum uint64) {
-	fields := p.all
-	if p.lacksRare != nil && v.CanAddr() && p.lacksRare(v) {
-		fields = p.allCommon
-	}
-	for i := range fields {
-		f := &fields[i]
+	set := p.setFields(v, reflect.Value{})
+	for i := nextField(set, 0); i < len(p.fields); i = nextField(set, i+1) {
+		f := &p.fields[i]
 		value := v.Field(f.index)
 		switch f.op {
 		case opPointer:

@@ -102,11 +102,14 @@ func (n *narrower) split(at *plan.Cursor, p *Program, owned *record.Node, desire
 	if n.failed || !desiredDeferred || !liveDeferred || at.Has(plan.Equate|plan.Ignore) || at.Type.Kind == schema.List && !at.IsKeyed() {
 		return n.whole(desired), n.whole(live)
 	}
+	if n.maySkipFields(at, p, d) {
+		return n.sparse(at, p, d, l)
+	}
 	desiredLevel, liveLevel := n.check(d.Split()), n.check(l.Split())
 	switch desiredLevel := desiredLevel.(type) {
 	case schema.Object:
 		if liveLevel, ok := liveLevel.(schema.Object); ok {
-			n.fields(at, p, owned, desiredLevel, liveLevel)
+			n.level(at, p, owned, desiredLevel, liveLevel)
 			return desiredLevel, liveLevel
 		}
 	case []any:
@@ -117,7 +120,49 @@ func (n *narrower) split(at *plan.Cursor, p *Program, owned *record.Node, desire
 	return n.whole(desired), n.whole(live)
 }
 
-func (n *narrower) fields(at *plan.Cursor, p *Program, owned *record.Node, desired, live schema.Object) {
+// maySkipFields reports whether the walker would look at no field of a struct but those that desired sets.
+func (n *narrower) maySkipFields(at *plan.Cursor, p *Program, desired *tree.Deferred) bool {
+	return n.safe && p != nil && p.sparse && n.Digest == NoDigest && !at.Tolerance.IsExact() && !at.Expects(plan.Exact) &&
+		!n.isRewritten(p, desired.Go())
+}
+
+// sparse narrows two structs, and leaves out the fields that match.
+func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Deferred) (any, any) {
+	desiredLevel, liveLevel := schema.Object{schema.Rest: desired}, schema.Object{schema.Rest: live}
+	d, l, chosen := desired.Go(), live.Go(), allFields
+	if !at.Expects(plan.Equate) {
+		chosen = p.setFields(d, l) | p.consulted
+	}
+	var child plan.Cursor
+	for i := nextField(chosen, 0); i < len(p.fields); i = nextField(chosen, i+1) {
+		f := &p.fields[i]
+		unset := f.op != opStruct && isUnset(f.op, d.Field(f.index))
+		if !f.schema.Consulted {
+			if unset && !f.strict {
+				continue
+			}
+			n.depth, n.LacksZero = 0, false
+			if _, ok := n.field(f, unset, d, l, &at.Scope); ok && !n.LacksZero {
+				continue
+			}
+		}
+		name := f.schema.Name
+		desiredChild, liveChild := desired.Child(name), live.Child(name)
+		if _, isDeferred := desiredChild.(*tree.Deferred); isDeferred {
+			child = at.Child(name)
+			desiredChild, liveChild = n.split(&child, f.program.target(), nil, desiredChild, liveChild)
+		}
+		if desiredChild != nil {
+			desiredLevel[name] = desiredChild
+		}
+		if liveChild != nil {
+			liveLevel[name] = liveChild
+		}
+	}
+	return desiredLevel, liveLevel
+}
+
+func (n *narrower) level(at *plan.Cursor, p *Program, owned *record.Node, desired, live schema.Object) {
 	rewritten := at.Type.HasRewritten(desired) || at.Type.NeedsRewrite(live)
 	var child plan.Cursor
 	for name, d := range desired {
@@ -153,7 +198,7 @@ func (n *narrower) items(at *plan.Cursor, p *Program, owned *record.Node, desire
 	if ours.RepeatsKeys() || theirs.RepeatsKeys() {
 		return false
 	}
-	positions := theirs.Count // no longer needed as counts
+	positions := make(map[string]int, len(live))
 	for j, key := range theirs.Keys {
 		positions[key] = j
 	}

@@ -46,14 +46,17 @@ type Program struct {
 	key         itemkey.Typed
 	impliedKeys []string // of the list that the struct is an item of
 
-	fields   []field // those that a scan compares
-	all      []field // and an item's keys too
+	fields   []field
 	children map[string]*Program
+	implied  uint64 // a bit for each field that is part of the key of the list that the struct is an item of
 	// rewritten is the index of the field that makes the server rewrite the struct, or -1.
 	rewritten int
 
-	lacksRare         func(reflect.Value) bool
-	common, allCommon []field // those of fields and all that need a look where lacksRare holds
+	sparse    bool   // a tree of the struct need not have the fields that match
+	consulted uint64 // but it has those of these bits
+
+	slots    []slot // if the struct has a generated function
+	unticked uint64 // a bit for each field that needs a look unless that function has ticked it off
 
 	// Fallible is set if a value of the type can be one that is an error, such as a cycle or an infinite number.
 	Fallible bool
@@ -66,6 +69,7 @@ type field struct {
 	strict   bool // it needs a look even where desired is zero
 	sent     bool // JSON shows it even then
 	embedded bool
+	implied  bool // it is part of its item's key
 	program  *Program
 	schema   *schema.Field // nil if it is embedded
 	goField  *schema.Field // without what a CustomResourceDefinition adds
@@ -97,6 +101,7 @@ func (c compiler) compile(t *schema.Type, goType reflect.Type) *Program {
 	case opStruct:
 		p.children = map[string]*Program{}
 		c.compileFields(p, goType, t.Fields, 0)
+		p.sparse = t.MayBeSparse() && !slices.ContainsFunc(p.fields, func(f field) bool { return f.embedded })
 	}
 	if p.elem != nil {
 		p.Fallible = p.elem.Fallible
@@ -151,12 +156,14 @@ func (c compiler) compileFields(p *Program, goType reflect.Type, fields []*schem
 		}
 		compiled.index, compiled.op = i, compiled.program.op
 		if !compiled.embedded && compiled.schema.Rewritten {
-			p.rewritten = len(p.all)
+			p.rewritten = len(p.fields)
 		}
-		p.all, p.Fallible = append(p.all, compiled), p.Fallible || compiled.program.Fallible
+		if !compiled.embedded && compiled.schema.Consulted {
+			p.consulted |= 1 << len(p.fields)
+		}
+		p.fields, p.Fallible = append(p.fields, compiled), p.Fallible || compiled.program.Fallible
 	}
-	p.fields = p.all
-	p.setRareFieldsApart(goType)
+	p.linkDirect(goType)
 }
 
 func (c compiler) compileEmbedded(outer *Program, goType reflect.Type, fields []*schema.Field, level int) field {
@@ -196,11 +203,13 @@ func (p *Program) compileKey(itemType reflect.Type) bool {
 		return false
 	}
 	// Pairing has compared them, and the item's name in the record implies them.
-	p.elem.fields = slices.DeleteFunc(slices.Clone(p.elem.all), func(f field) bool {
-		return !f.embedded && history.IsImplied(f.schema, f.schema.Name, key.Fields)
-	})
+	for i := range p.elem.fields {
+		if f := &p.elem.fields[i]; !f.embedded && history.IsImplied(f.schema, f.schema.Name, key.Fields) {
+			f.implied, p.elem.implied = true, p.elem.implied|1<<i
+		}
+	}
 	p.elem.impliedKeys = key.Fields
-	p.elem.setRareFieldsApart(itemType)
+	p.elem.linkDirect(itemType)
 	return true
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
+	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
@@ -56,7 +57,7 @@ func (s *Scanner) value(p *Program, desired, live reflect.Value, at *plan.Scope)
 	case opList:
 		return s.list(p, desired, live, at)
 	case opStringMap:
-		return scanMap(s, p, desired, live, at, tree.As[map[string]string], func(a, b string) bool { return a == b })
+		return scanMap(s, p, desired, live, at, tree.As[map[string]string], sameString)
 	case opResourceList:
 		return scanMap(s, p, desired, live, at, tree.As[corev1.ResourceList], quantity.EqualStored)
 	case opBytesMap:
@@ -95,14 +96,24 @@ func scanMap[M ~map[K]V, K ~string, V any](
 	if closed && len(d) != len(l) {
 		return 0, false
 	}
-	for key, value := range d {
-		if at.Expects(plan.Ignore) {
-			if member := at.Field(string(key), p.typ.Elem); member.Ignored() {
+	digest, ok = sameMembers(s, d, l, at, equal)
+	s.Differs = !ok
+	return digest, ok
+}
+
+func sameString(a, b string) bool { return a == b }
+
+// sameMembers scans a map of scalars that no option reaches but Ignore.
+func sameMembers[M ~map[K]V, K ~string, V any](s *Scanner, desired, live M, at *plan.Scope, equal func(a, b V) bool) (digest uint64, ok bool) {
+	ignores := at.Expects(plan.Ignore)
+	for key, value := range desired {
+		if ignores {
+			if member := at.Field(string(key), schema.Untyped); member.Ignored() {
 				continue
 			}
 		}
-		if actual, found := l[key]; !found || !equal(value, actual) {
-			return s.scalar(false)
+		if actual, found := live[key]; !found || !equal(value, actual) {
+			return 0, false
 		}
 		if s.Digest != NoDigest {
 			digest += record.Entry(record.Hash(string(key)), 0)

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"math/bits"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,27 +15,52 @@ import (
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
 )
 
-// structure is where the time goes: most fields are unset, and are passed over with one look at desired.
 func (s *Scanner) structure(p *Program, desired, live reflect.Value, at *plan.Scope) (digest uint64, ok bool) {
-	if p.rewritten >= 0 && s.Builtin && !isUnset(p.all[p.rewritten].op, desired.Field(p.all[p.rewritten].index)) {
+	if s.isDirect(p, desired, live, at) {
+		return s.direct(p, desired, live, at)
+	}
+	return s.fields(p, allFields, 0, desired, live, at)
+}
+
+// allFields stands for the bits of all of a struct's fields, however many they are.
+const allFields = ^uint64(0)
+
+// nextField returns the first field from i on that is among the chosen ones, or a number past any.
+func nextField(chosen uint64, i int) int {
+	if chosen == allFields {
+		return i
+	}
+	return i + bits.TrailingZeros64(chosen>>i)
+}
+
+// isRewritten reports whether desired sets the field that makes the server rewrite a struct.
+func (s *Scanner) isRewritten(p *Program, desired reflect.Value) bool {
+	return p.rewritten >= 0 && s.Builtin && !isUnset(p.fields[p.rewritten].op, desired.Field(p.fields[p.rewritten].index))
+}
+
+// fields scans the chosen fields of a struct, and adds to the digest of the others. Most are unset, and are passed
+// over with one look at desired.
+//
+//nolint:gocognit // This is where the time goes, and a call for each field would double it.
+func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflect.Value, at *plan.Scope) (_ uint64, ok bool) {
+	if p.rewritten >= 0 && nextField(chosen, p.rewritten) == p.rewritten && s.isRewritten(p, desired) {
 		return s.converted(p, desired, live, at)
 	}
-	fields := p.fields
 	checksLive := at.Tolerance.IsExact() || at.Expects(plan.Exact)
-	if p.lacksRare != nil && !checksLive && desired.CanAddr() && p.lacksRare(desired) {
-		fields = p.common
-	}
 	claims, recording := s.Digest == Claimed, s.Digest == Recorded
 	plain := at.IsQuiet() && !claims
-	for i := range fields {
-		f := &fields[i]
+	for i := nextField(chosen, 0); i < len(p.fields); i = nextField(chosen, i+1) {
+		f := &p.fields[i]
+		if f.implied {
+			continue
+		}
 		d := desired.Field(f.index)
 		var unset bool
 		switch f.op {
 		case opPointer:
 			unset = d.IsNil()
 		case opString:
-			unset = d.Len() == 0
+			unset = d.String() == ""
 		case opList:
 			unset = d.Len() == 0
 		case opBool:

@@ -44,6 +44,7 @@ func normalizeObject(t *schema.Type, object schema.Object, how NormalizeOptions)
 		f, childType := t.Child(name)
 		var err *Error
 		switch {
+		case name == schema.Rest:
 		case value == nil && KeepsNull(f, name):
 			object[name] = schema.Null
 		case value == nil || f.Skipped || f.Filled() && isZero(childType, value):

@@ -43,7 +43,7 @@ func With(object, value any, names ...string) schema.Object {
 	result := make(schema.Object, len(fields)+1)
 	maps.Copy(result, fields)
 	if len(names) > 1 {
-		value = With(fields[names[0]], value, names[1:]...)
+		value = With(schema.Lookup(fields, names[0]), value, names[1:]...)
 	}
 	if result[names[0]] = value; value == nil {
 		delete(result, names[0])

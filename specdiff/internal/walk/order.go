@@ -114,7 +114,7 @@ func (m *listMerge) arrange() []entry {
 func (m *listMerge) afterTheirVariables(entries []entry) []entry {
 	defined := map[string]int{} // the first position of each variable that is not ours
 	for k, e := range slices.Backward(entries) {
-		if e.desired == pair.None && m.desired.Count[m.live.Keys[e.live]] == 0 {
+		if e.desired == pair.None && m.desired.Count(m.live.Keys[e.live]) == 0 {
 			defined[m.live.Keys[e.live]] = k
 		}
 	}
