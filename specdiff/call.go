@@ -41,14 +41,14 @@ func (c *call) read(desired, live any, opts []Option) (err error) {
 	if c.settings, err = settingsOf(opts); err != nil {
 		return err
 	}
-	if err := c.desired.read("desired", desired); err != nil {
+	if err := c.desired.read("desired", desired, &c.desired); err != nil {
 		return err
 	}
-	if err := c.live.read("live", live); err != nil {
+	if err := c.live.read("live", live, &c.desired); err != nil {
 		return err
 	}
 	if c.previous != nil {
-		if err := c.earlier.read("previous", c.previous); err != nil {
+		if err := c.earlier.read("previous", c.previous, &c.desired); err != nil {
 			return err
 		}
 	}

@@ -100,8 +100,7 @@ func (c *comparison) prepare() error {
 // readHistory reads what others have recorded, and returns what we set before, unless that is settled.
 func (c *comparison) readHistory(settled bool) (*record.Node, error) {
 	if c.recordKey != "" {
-		annotations, _ := c.live.lookup("metadata", "annotations").(schema.Object)
-		c.records = history.ReadRecords(annotations, c.recordKey)
+		c.records = history.ReadRecords(c.live.annotations(), c.recordKey)
 		c.past.Others = c.records.Others
 	}
 	if settled {
@@ -241,7 +240,10 @@ func (c *comparison) withRecord(result outcome, deferredRemovals [][]string) (ou
 		}
 	}
 	merged := c.mergedOrLive(result.merged)
-	if (wanted == nil || c.records.HasDigest(wanted.Digest())) && schema.Lookup(merged, "metadata", "annotations", c.recordKey) != nil {
+	// A change of all the metadata or all the annotations, which Equate can bring about, drops the record.
+	dropped := slices.ContainsFunc(result.changes, func(change walk.Change) bool { return len(change.Path) < 3 }) &&
+		schema.Lookup(merged, "metadata", "annotations", c.recordKey) == nil
+	if (wanted == nil || c.records.HasDigest(wanted.Digest())) && !dropped {
 		return result, nil
 	}
 	if wanted == nil {

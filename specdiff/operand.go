@@ -31,7 +31,8 @@ const (
 	applyConfiguration
 )
 
-func (o *operand) read(name string, value any) error {
+// read takes an argument. Like is one that has been read, and that most often has the same type.
+func (o *operand) read(name string, value any, like *operand) error {
 	if o.name, o.value = name, value; isnil.Pointer(value) { // a nil map is an empty one
 		return invalid(name, "is nil")
 	}
@@ -44,7 +45,9 @@ func (o *operand) read(name string, value any) error {
 	case runtime.Unstructured:
 		o.value, o.unstructured = v.UnstructuredContent(), true
 	default:
-		o.form, o.own = formOf(reflect.TypeOf(value))
+		if o.form, o.own = like.form, like.own; o.own == nil || reflect.TypeOf(value) != reflect.TypeOf(like.value) {
+			o.form, o.own = formOf(reflect.TypeOf(value))
+		}
 	}
 	return nil
 }
@@ -87,6 +90,18 @@ func (o *operand) metadata(name string) string {
 	}
 	text, _ := o.lookup("metadata", name).(string)
 	return text
+}
+
+func (o *operand) annotations() map[string]string {
+	if object := o.objectMeta(); object != nil {
+		return object.GetAnnotations()
+	}
+	converted, _ := o.lookup("metadata", "annotations").(schema.Object)
+	annotations := make(map[string]string, len(converted))
+	for key, value := range converted {
+		annotations[key] = schema.Text(value)
+	}
+	return annotations
 }
 
 func (o *operand) annotation(key string) string {

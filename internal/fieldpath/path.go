@@ -63,7 +63,7 @@ func (p Path) String() string {
 	if len(p) == 0 {
 		return "."
 	}
-	var text []byte
+	text := make([]byte, 0, 128)
 	for i, s := range p {
 		if s.Kind == Named && isBareName(s.Name) && i > 0 {
 			text = append(text, '.')

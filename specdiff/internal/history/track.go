@@ -41,13 +41,14 @@ func DropRecords(desired any) {
 }
 
 // ReadRecords reads the other owners' records among an object's annotations, and finds the one under key.
-func ReadRecords(annotations schema.Object, key string) *Records {
-	r := &Records{Key: key, Exists: annotations[key] != nil, text: schema.Text(annotations[key])}
+func ReadRecords(annotations map[string]string, key string) *Records {
+	r := &Records{Key: key}
+	r.text, r.Exists = annotations[key]
 	for name, text := range annotations {
 		if !IsRecordKey(name) || name == key {
 			continue
 		}
-		if parsed, err := record.Parse(schema.Text(text)); err == nil {
+		if parsed, err := record.Parse(text); err == nil {
 			r.Others = append(r.Others, Other{strings.TrimPrefix(name, record.KeyPrefix), parsed})
 		} else {
 			r.OtherIsUnreadable = r.OtherIsUnreadable || text != ""

@@ -160,7 +160,9 @@ func (v *visit) enterField(i int) visit { return v.enter(v.slots[i].program) }
 
 func (v *visit) leave(i int, inner *visit, desired, live any) {
 	below, ok := inner.finish(desired, live)
-	v.failed = !ok
+	if v.failed = !ok; v.failed {
+		v.noteMiss(inner.program)
+	}
 	v.matched(i, below)
 }
 
@@ -173,8 +175,6 @@ func (v *visit) addItem(digest *uint64, key string, desired, live any) bool {
 	return ok
 }
 
-func (v *visit) strings(i int, desired, live []string) { v.scalar(i, slices.Equal(desired, live)) }
-
 func (v *visit) stringMap(i int, desired, live map[string]string) {
 	if v.descends(i, len(desired) == len(live) || v.slots[i].isOpen()) {
 		below, ok := sameMembers(v.Scanner, desired, live, v.at, sameString)
@@ -184,10 +184,31 @@ func (v *visit) stringMap(i int, desired, live map[string]string) {
 
 func (v *visit) resourceList(i int, desired, live corev1.ResourceList) {
 	if v.descends(i, len(desired) == len(live) || v.slots[i].isOpen()) {
-		below, ok := sameMembers(v.Scanner, desired, live, v.at, quantity.Equal)
+		below, ok := v.sameResources(desired, live)
 		v.mapping(i, below, ok)
 	}
 }
+
+var usualResources = [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
+
+// sameResources looks the usual resources up, which is quicker than ranging over a map.
+func (v *visit) sameResources(desired, live corev1.ResourceList) (digest uint64, ok bool) {
+	found := 0
+	for i, name := range usualResources {
+		if wanted, isSet := desired[name]; isSet {
+			if actual, has := live[name]; !has || !quantity.Equal(wanted, actual) {
+				return 0, false
+			}
+			found, digest = found+1, digest+usualEntries[i]
+		}
+	}
+	if found == len(desired) {
+		return digest, true
+	}
+	return sameMembers(v.Scanner, desired, live, v.at, quantity.Equal)
+}
+
+var usualEntries = [...]uint64{record.Entry(record.Hash(string(usualResources[0])), 0), record.Entry(record.Hash(string(usualResources[1])), 0)}
 
 func (s *slot) isOpen() bool { return s.direct && !s.program.typ.Atomic }
 

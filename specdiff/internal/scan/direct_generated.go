@@ -4,6 +4,7 @@ package scan
 
 import (
 	"reflect"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,9 +17,9 @@ var direct = map[reflect.Type]directStruct{
 	reflect.TypeFor[appsv1.Deployment]():           {"", []string{"TypeMeta", "ObjectMeta", "Spec", "Status"}},
 	reflect.TypeFor[appsv1.DeploymentSpec]():       {"", []string{"Replicas", "Selector", "Template", "Strategy", "MinReadySeconds", "RevisionHistoryLimit", "Paused", "ProgressDeadlineSeconds"}},
 	reflect.TypeFor[corev1.PodTemplateSpec]():      {"", []string{"ObjectMeta", "Spec"}},
-	reflect.TypeFor[corev1.PodSpec]():              {"", []string{"Volumes", "InitContainers", "Containers", "EphemeralContainers", "RestartPolicy", "TerminationGracePeriodSeconds", "ActiveDeadlineSeconds", "DNSPolicy", "NodeSelector", "ServiceAccountName", "DeprecatedServiceAccount", "AutomountServiceAccountToken", "NodeName", "HostNetwork", "HostPID", "HostIPC", "ShareProcessNamespace", "SecurityContext", "ImagePullSecrets", "Hostname", "Subdomain", "Affinity", "SchedulerName", "Tolerations", "HostAliases", "PriorityClassName", "Priority", "DNSConfig", "ReadinessGates", "RuntimeClassName", "EnableServiceLinks", "PreemptionPolicy", "Overhead", "TopologySpreadConstraints", "SetHostnameAsFQDN", "OS", "HostUsers", "SchedulingGates", "ResourceClaims", "Resources"}},
+	reflect.TypeFor[corev1.PodSpec]():              {"", []string{"Volumes", "InitContainers", "Containers", "EphemeralContainers", "RestartPolicy", "TerminationGracePeriodSeconds", "ActiveDeadlineSeconds", "DNSPolicy", "NodeSelector", "ServiceAccountName", "DeprecatedServiceAccount", "AutomountServiceAccountToken", "NodeName", "HostNetwork", "HostPID", "HostIPC", "ShareProcessNamespace", "SecurityContext", "ImagePullSecrets", "Hostname", "Subdomain", "Affinity", "SchedulerName", "Tolerations", "HostAliases", "PriorityClassName", "Priority", "DNSConfig", "ReadinessGates", "RuntimeClassName", "EnableServiceLinks", "PreemptionPolicy", "Overhead", "TopologySpreadConstraints", "SetHostnameAsFQDN", "OS", "HostUsers", "SchedulingGates", "ResourceClaims", "Resources", "HostnameOverride"}},
 	reflect.TypeFor[corev1.PodSecurityContext]():   {"", []string{"SELinuxOptions", "WindowsOptions", "RunAsUser", "RunAsGroup", "RunAsNonRoot", "SupplementalGroups", "SupplementalGroupsPolicy", "FSGroup", "Sysctls", "FSGroupChangePolicy", "SeccompProfile", "AppArmorProfile", "SELinuxChangePolicy"}},
-	reflect.TypeFor[corev1.Container]():            {"Name", []string{"Name", "Image", "Command", "Args", "WorkingDir", "Ports", "EnvFrom", "Env", "Resources", "ResizePolicy", "RestartPolicy", "VolumeMounts", "VolumeDevices", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy", "SecurityContext", "Stdin", "StdinOnce", "TTY"}},
+	reflect.TypeFor[corev1.Container]():            {"Name", []string{"Name", "Image", "Command", "Args", "WorkingDir", "Ports", "EnvFrom", "Env", "Resources", "ResizePolicy", "RestartPolicy", "RestartPolicyRules", "VolumeMounts", "VolumeDevices", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy", "SecurityContext", "Stdin", "StdinOnce", "TTY"}},
 	reflect.TypeFor[corev1.ContainerPort]():        {"", []string{"Name", "HostPort", "ContainerPort", "Protocol", "HostIP"}},
 	reflect.TypeFor[corev1.EnvVar]():               {"Name", []string{"Name", "Value", "ValueFrom"}},
 	reflect.TypeFor[corev1.ResourceRequirements](): {"", []string{"Limits", "Requests", "Claims"}},
@@ -29,6 +30,13 @@ var direct = map[reflect.Type]directStruct{
 	reflect.TypeFor[corev1.Volume]():               {"Name", []string{"Name", "VolumeSource"}},
 	reflect.TypeFor[corev1.VolumeSource]():         {"", []string{"HostPath", "EmptyDir", "GCEPersistentDisk", "AWSElasticBlockStore", "GitRepo", "Secret", "NFS", "ISCSI", "Glusterfs", "PersistentVolumeClaim", "RBD", "FlexVolume", "Cinder", "CephFS", "Flocker", "DownwardAPI", "FC", "AzureFile", "ConfigMap", "VsphereVolume", "Quobyte", "AzureDisk", "PhotonPersistentDisk", "Projected", "PortworxVolume", "ScaleIO", "StorageOS", "CSI", "Ephemeral", "Image"}},
 	reflect.TypeFor[corev1.VolumeMount]():          {"MountPath", []string{"Name", "ReadOnly", "RecursiveReadOnly", "MountPath", "SubPath", "MountPropagation", "SubPathExpr"}},
+	reflect.TypeFor[corev1.Capabilities]():         {"", []string{"Add", "Drop"}},
+	reflect.TypeFor[corev1.GRPCAction]():           {"", []string{"Port", "Service"}},
+	reflect.TypeFor[corev1.TCPSocketAction]():      {"", []string{"Port", "Host"}},
+	reflect.TypeFor[corev1.SeccompProfile]():       {"", []string{"Type", "LocalhostProfile"}},
+	reflect.TypeFor[corev1.EnvVarSource]():         {"", []string{"FieldRef", "ResourceFieldRef", "ConfigMapKeyRef", "SecretKeyRef", "FileKeyRef"}},
+	reflect.TypeFor[corev1.ObjectFieldSelector]():  {"", []string{"APIVersion", "FieldPath"}},
+	reflect.TypeFor[appsv1.DeploymentStrategy]():   {"", []string{"Type", "RollingUpdate"}},
 }
 
 func (v *visit) dispatch(d, l any) {
@@ -67,6 +75,20 @@ func (v *visit) dispatch(d, l any) {
 		v.scanVolumeSource(d, l.(*corev1.VolumeSource))
 	case *corev1.VolumeMount:
 		v.scanVolumeMount(d, l.(*corev1.VolumeMount))
+	case *corev1.Capabilities:
+		v.scanCapabilities(d, l.(*corev1.Capabilities))
+	case *corev1.GRPCAction:
+		v.scanGRPCAction(d, l.(*corev1.GRPCAction))
+	case *corev1.TCPSocketAction:
+		v.scanTCPSocketAction(d, l.(*corev1.TCPSocketAction))
+	case *corev1.SeccompProfile:
+		v.scanSeccompProfile(d, l.(*corev1.SeccompProfile))
+	case *corev1.EnvVarSource:
+		v.scanEnvVarSource(d, l.(*corev1.EnvVarSource))
+	case *corev1.ObjectFieldSelector:
+		v.scanObjectFieldSelector(d, l.(*corev1.ObjectFieldSelector))
+	case *appsv1.DeploymentStrategy:
+		v.scanDeploymentStrategy(d, l.(*appsv1.DeploymentStrategy))
 	}
 }
 
@@ -90,7 +112,7 @@ func (v *visit) scanObjectMeta(d, l *metav1.ObjectMeta) {
 		v.retry(5)
 	}
 	if len(d.Finalizers) > 0 {
-		v.strings(6, d.Finalizers, l.Finalizers)
+		v.scalar(6, slices.Equal(d.Finalizers, l.Finalizers))
 	}
 }
 
@@ -121,7 +143,11 @@ func (v *visit) scanDeploymentSpec(d, l *appsv1.DeploymentSpec) {
 		inner.scanPodTemplateSpec(&d.Template, &l.Template)
 		v.leave(2, &inner, &d.Template, &l.Template)
 	}
-	v.retry(3)
+	if v.descends(3, true) {
+		inner := v.enterField(3)
+		inner.scanDeploymentStrategy(&d.Strategy, &l.Strategy)
+		v.leave(3, &inner, &d.Strategy, &l.Strategy)
+	}
 	if d.MinReadySeconds != 0 {
 		v.scalar(4, d.MinReadySeconds == l.MinReadySeconds)
 	}
@@ -274,6 +300,9 @@ func (v *visit) scanPodSpec(d, l *corev1.PodSpec) {
 		inner.scanResourceRequirements(d.Resources, l.Resources)
 		v.leave(39, &inner, d.Resources, l.Resources)
 	}
+	if d.HostnameOverride != nil {
+		v.scalar(40, l.HostnameOverride != nil && *d.HostnameOverride == *l.HostnameOverride)
+	}
 }
 
 func (v *visit) scanPodSecurityContext(d, l *corev1.PodSecurityContext) {
@@ -307,8 +336,10 @@ func (v *visit) scanPodSecurityContext(d, l *corev1.PodSecurityContext) {
 	if d.FSGroupChangePolicy != nil {
 		v.scalar(9, l.FSGroupChangePolicy != nil && *d.FSGroupChangePolicy == *l.FSGroupChangePolicy)
 	}
-	if d.SeccompProfile != nil {
-		v.retry(10)
+	if d.SeccompProfile != nil && v.descends(10, l.SeccompProfile != nil) {
+		inner := v.enterField(10)
+		inner.scanSeccompProfile(d.SeccompProfile, l.SeccompProfile)
+		v.leave(10, &inner, d.SeccompProfile, l.SeccompProfile)
 	}
 	if d.AppArmorProfile != nil {
 		v.retry(11)
@@ -326,10 +357,10 @@ func (v *visit) scanContainer(d, l *corev1.Container) {
 		v.scalar(1, d.Image == l.Image)
 	}
 	if len(d.Command) > 0 {
-		v.strings(2, d.Command, l.Command)
+		v.scalar(2, slices.Equal(d.Command, l.Command))
 	}
 	if len(d.Args) > 0 {
-		v.strings(3, d.Args, l.Args)
+		v.scalar(3, slices.Equal(d.Args, l.Args))
 	}
 	if d.WorkingDir != "" {
 		v.scalar(4, d.WorkingDir == l.WorkingDir)
@@ -354,52 +385,55 @@ func (v *visit) scanContainer(d, l *corev1.Container) {
 	if d.RestartPolicy != nil {
 		v.scalar(10, l.RestartPolicy != nil && *d.RestartPolicy == *l.RestartPolicy)
 	}
-	if len(d.VolumeMounts) > 0 && v.descends(11, true) {
-		v.scanVolumeMountList(11, d.VolumeMounts, l.VolumeMounts)
+	if d.RestartPolicyRules != nil {
+		v.retry(11)
+	}
+	if len(d.VolumeMounts) > 0 && v.descends(12, true) {
+		v.scanVolumeMountList(12, d.VolumeMounts, l.VolumeMounts)
 	}
 	if d.VolumeDevices != nil {
-		v.retry(12)
+		v.retry(13)
 	}
-	if d.LivenessProbe != nil && v.descends(13, l.LivenessProbe != nil) {
-		inner := v.enterField(13)
-		inner.scanProbe(d.LivenessProbe, l.LivenessProbe)
-		v.leave(13, &inner, d.LivenessProbe, l.LivenessProbe)
-	}
-	if d.ReadinessProbe != nil && v.descends(14, l.ReadinessProbe != nil) {
+	if d.LivenessProbe != nil && v.descends(14, l.LivenessProbe != nil) {
 		inner := v.enterField(14)
-		inner.scanProbe(d.ReadinessProbe, l.ReadinessProbe)
-		v.leave(14, &inner, d.ReadinessProbe, l.ReadinessProbe)
+		inner.scanProbe(d.LivenessProbe, l.LivenessProbe)
+		v.leave(14, &inner, d.LivenessProbe, l.LivenessProbe)
 	}
-	if d.StartupProbe != nil && v.descends(15, l.StartupProbe != nil) {
+	if d.ReadinessProbe != nil && v.descends(15, l.ReadinessProbe != nil) {
 		inner := v.enterField(15)
+		inner.scanProbe(d.ReadinessProbe, l.ReadinessProbe)
+		v.leave(15, &inner, d.ReadinessProbe, l.ReadinessProbe)
+	}
+	if d.StartupProbe != nil && v.descends(16, l.StartupProbe != nil) {
+		inner := v.enterField(16)
 		inner.scanProbe(d.StartupProbe, l.StartupProbe)
-		v.leave(15, &inner, d.StartupProbe, l.StartupProbe)
+		v.leave(16, &inner, d.StartupProbe, l.StartupProbe)
 	}
 	if d.Lifecycle != nil {
-		v.retry(16)
+		v.retry(17)
 	}
 	if d.TerminationMessagePath != "" {
-		v.scalar(17, d.TerminationMessagePath == l.TerminationMessagePath)
+		v.scalar(18, d.TerminationMessagePath == l.TerminationMessagePath)
 	}
 	if d.TerminationMessagePolicy != "" {
-		v.scalar(18, d.TerminationMessagePolicy == l.TerminationMessagePolicy)
+		v.scalar(19, d.TerminationMessagePolicy == l.TerminationMessagePolicy)
 	}
 	if d.ImagePullPolicy != "" {
-		v.scalar(19, d.ImagePullPolicy == l.ImagePullPolicy)
+		v.scalar(20, d.ImagePullPolicy == l.ImagePullPolicy)
 	}
-	if d.SecurityContext != nil && v.descends(20, l.SecurityContext != nil) {
-		inner := v.enterField(20)
+	if d.SecurityContext != nil && v.descends(21, l.SecurityContext != nil) {
+		inner := v.enterField(21)
 		inner.scanSecurityContext(d.SecurityContext, l.SecurityContext)
-		v.leave(20, &inner, d.SecurityContext, l.SecurityContext)
+		v.leave(21, &inner, d.SecurityContext, l.SecurityContext)
 	}
 	if d.Stdin {
-		v.scalar(21, l.Stdin)
+		v.scalar(22, l.Stdin)
 	}
 	if d.StdinOnce {
-		v.scalar(22, l.StdinOnce)
+		v.scalar(23, l.StdinOnce)
 	}
 	if d.TTY {
-		v.scalar(23, l.TTY)
+		v.scalar(24, l.TTY)
 	}
 }
 
@@ -449,8 +483,10 @@ func (v *visit) scanEnvVar(d, l *corev1.EnvVar) {
 	if d.Value != "" {
 		v.scalar(1, d.Value == l.Value)
 	}
-	if d.ValueFrom != nil {
-		v.retry(2)
+	if d.ValueFrom != nil && v.descends(2, l.ValueFrom != nil) {
+		inner := v.enterField(2)
+		inner.scanEnvVarSource(d.ValueFrom, l.ValueFrom)
+		v.leave(2, &inner, d.ValueFrom, l.ValueFrom)
 	}
 }
 
@@ -488,8 +524,10 @@ func (v *visit) scanResourceRequirements(d, l *corev1.ResourceRequirements) {
 }
 
 func (v *visit) scanSecurityContext(d, l *corev1.SecurityContext) {
-	if d.Capabilities != nil {
-		v.retry(0)
+	if d.Capabilities != nil && v.descends(0, l.Capabilities != nil) {
+		inner := v.enterField(0)
+		inner.scanCapabilities(d.Capabilities, l.Capabilities)
+		v.leave(0, &inner, d.Capabilities, l.Capabilities)
 	}
 	if d.Privileged != nil {
 		v.scalar(1, l.Privileged != nil && *d.Privileged == *l.Privileged)
@@ -518,8 +556,10 @@ func (v *visit) scanSecurityContext(d, l *corev1.SecurityContext) {
 	if d.ProcMount != nil {
 		v.scalar(9, l.ProcMount != nil && *d.ProcMount == *l.ProcMount)
 	}
-	if d.SeccompProfile != nil {
-		v.retry(10)
+	if d.SeccompProfile != nil && v.descends(10, l.SeccompProfile != nil) {
+		inner := v.enterField(10)
+		inner.scanSeccompProfile(d.SeccompProfile, l.SeccompProfile)
+		v.leave(10, &inner, d.SeccompProfile, l.SeccompProfile)
 	}
 	if d.AppArmorProfile != nil {
 		v.retry(11)
@@ -561,11 +601,15 @@ func (v *visit) scanProbeHandler(d, l *corev1.ProbeHandler) {
 		inner.scanHTTPGetAction(d.HTTPGet, l.HTTPGet)
 		v.leave(1, &inner, d.HTTPGet, l.HTTPGet)
 	}
-	if d.TCPSocket != nil {
-		v.retry(2)
+	if d.TCPSocket != nil && v.descends(2, l.TCPSocket != nil) {
+		inner := v.enterField(2)
+		inner.scanTCPSocketAction(d.TCPSocket, l.TCPSocket)
+		v.leave(2, &inner, d.TCPSocket, l.TCPSocket)
 	}
-	if d.GRPC != nil {
-		v.retry(3)
+	if d.GRPC != nil && v.descends(3, l.GRPC != nil) {
+		inner := v.enterField(3)
+		inner.scanGRPCAction(d.GRPC, l.GRPC)
+		v.leave(3, &inner, d.GRPC, l.GRPC)
 	}
 }
 
@@ -755,4 +799,78 @@ func (v *visit) scanVolumeMountList(i int, d, l []corev1.VolumeMount) {
 		j++
 	}
 	v.matched(i, digest)
+}
+
+func (v *visit) scanCapabilities(d, l *corev1.Capabilities) {
+	if len(d.Add) > 0 {
+		v.scalar(0, slices.Equal(d.Add, l.Add))
+	}
+	if len(d.Drop) > 0 {
+		v.scalar(1, slices.Equal(d.Drop, l.Drop))
+	}
+}
+
+func (v *visit) scanGRPCAction(d, l *corev1.GRPCAction) {
+	if d.Port != 0 {
+		v.scalar(0, d.Port == l.Port)
+	}
+	if d.Service != nil {
+		v.scalar(1, l.Service != nil && *d.Service == *l.Service)
+	}
+}
+
+func (v *visit) scanTCPSocketAction(d, l *corev1.TCPSocketAction) {
+	if d.Port != (intstr.IntOrString{}) {
+		v.scalar(0, d.Port == l.Port)
+	}
+	if d.Host != "" {
+		v.scalar(1, d.Host == l.Host)
+	}
+}
+
+func (v *visit) scanSeccompProfile(d, l *corev1.SeccompProfile) {
+	if d.Type != "" {
+		v.scalar(0, d.Type == l.Type)
+	}
+	if d.LocalhostProfile != nil {
+		v.scalar(1, l.LocalhostProfile != nil && *d.LocalhostProfile == *l.LocalhostProfile)
+	}
+}
+
+func (v *visit) scanEnvVarSource(d, l *corev1.EnvVarSource) {
+	if d.FieldRef != nil && v.descends(0, l.FieldRef != nil) {
+		inner := v.enterField(0)
+		inner.scanObjectFieldSelector(d.FieldRef, l.FieldRef)
+		v.leave(0, &inner, d.FieldRef, l.FieldRef)
+	}
+	if d.ResourceFieldRef != nil {
+		v.retry(1)
+	}
+	if d.ConfigMapKeyRef != nil {
+		v.retry(2)
+	}
+	if d.SecretKeyRef != nil {
+		v.retry(3)
+	}
+	if d.FileKeyRef != nil {
+		v.retry(4)
+	}
+}
+
+func (v *visit) scanObjectFieldSelector(d, l *corev1.ObjectFieldSelector) {
+	if d.APIVersion != "" {
+		v.scalar(0, d.APIVersion == l.APIVersion)
+	}
+	if d.FieldPath != "" {
+		v.scalar(1, d.FieldPath == l.FieldPath)
+	}
+}
+
+func (v *visit) scanDeploymentStrategy(d, l *appsv1.DeploymentStrategy) {
+	if d.Type != "" {
+		v.scalar(0, d.Type == l.Type)
+	}
+	if d.RollingUpdate != nil {
+		v.retry(1)
+	}
 }

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"slices"
+
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
@@ -19,6 +21,7 @@ func (s *Scanner) Narrow(root *plan.Cursor, desired, live *Value, owned *record.
 	if owned != nil {
 		n.Digest = Recorded
 	}
+	n.known = s.missed
 	n.safe = n.typed && !desired.Program.Fallible
 	desiredTree, liveTree = n.split(root, desired.Program.target(), owned, n.deferred(desired), n.deferred(live))
 	return desiredTree, liveTree, !n.failed
@@ -28,6 +31,7 @@ type narrower struct {
 	Scanner
 	safe   bool // no part can be bad input, so what only live has need not be read
 	failed bool
+	known  [8]int64 // misses of the first scan; a part that matches all the same is only converted in vain
 }
 
 func (n *narrower) deferred(v *Value) any {
@@ -133,7 +137,6 @@ func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Defer
 	if !at.Expects(plan.Equate) {
 		chosen = p.setFields(d, l) | p.consulted
 	}
-	var child plan.Cursor
 	for i := nextField(chosen, 0); i < len(p.fields); i = nextField(chosen, i+1) {
 		f := &p.fields[i]
 		unset := f.op != opStruct && isUnset(f.op, d.Field(f.index))
@@ -141,16 +144,16 @@ func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Defer
 			if unset && !f.strict {
 				continue
 			}
-			n.depth, n.LacksZero = 0, false
-			if _, ok := n.field(f, unset, d, l, &at.Scope); ok && !n.LacksZero {
-				continue
+			if n.depth, n.LacksZero = 0, false; !slices.Contains(n.known[:], f.program.target().id) {
+				if _, ok := n.field(f, unset, d, l, &at.Scope); ok && !n.LacksZero {
+					continue
+				}
 			}
 		}
 		name := f.schema.Name
 		desiredChild, liveChild := desired.Child(name), live.Child(name)
 		if _, isDeferred := desiredChild.(*tree.Deferred); isDeferred {
-			child = at.Child(name)
-			desiredChild, liveChild = n.split(&child, f.program.target(), nil, desiredChild, liveChild)
+			desiredChild, liveChild = n.splitField(at, f, desiredChild, liveChild)
 		}
 		if desiredChild != nil {
 			desiredLevel[name] = desiredChild
@@ -160,6 +163,11 @@ func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Defer
 		}
 	}
 	return desiredLevel, liveLevel
+}
+
+func (n *narrower) splitField(parent *plan.Cursor, f *field, desired, live any) (any, any) {
+	at := parent.Child(f.schema.Name)
+	return n.split(&at, f.program.target(), nil, desired, live)
 }
 
 func (n *narrower) level(at *plan.Cursor, p *Program, owned *record.Node, desired, live schema.Object) {

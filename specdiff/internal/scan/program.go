@@ -3,6 +3,7 @@ package scan
 import (
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,7 @@ const (
 // Program is a Go type and its schema, worked out once so that a scan has nothing to look up. It holds nothing
 // of a call's options.
 type Program struct {
+	id          int64
 	op          op
 	typ         *schema.Type
 	goType      *schema.Type // without what a CustomResourceDefinition adds
@@ -77,6 +79,8 @@ type field struct {
 	oneOf    []int
 }
 
+var lastID atomic.Int64
+
 // Compile returns the program for values of a Go type that t describes.
 func Compile(t *schema.Type, goType reflect.Type) *Program { return compiler{}.compile(t, goType) }
 
@@ -85,7 +89,7 @@ func Compile(t *schema.Type, goType reflect.Type) *Program { return compiler{}.c
 type compiler map[reflect.Type]bool
 
 func (c compiler) compile(t *schema.Type, goType reflect.Type) *Program {
-	p := &Program{typ: t, goType: schema.Of(goType), rewritten: -1, Fallible: true}
+	p := &Program{id: lastID.Add(1), typ: t, goType: schema.Of(goType), rewritten: -1, Fallible: true}
 	if c[goType] {
 		return p
 	}

@@ -7,6 +7,7 @@ package scan
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
@@ -39,6 +40,9 @@ type Scanner struct {
 	self  bool // both sides are desired, of which only the digest is wanted
 
 	depth, values, retries int
+
+	missed [8]int64 // the ids of the structs and lists that failed scans have left, which narrowing need not scan again
+	misses int
 }
 
 // Value is an argument: a Go value with its program, or a tree that may hold any Go value.
@@ -74,6 +78,13 @@ func (s *Scanner) enter(values int) bool {
 	s.depth++
 	s.values += values
 	return s.depth < tree.MaxDepth/2 && s.values < tree.MaxValues/2
+}
+
+func (s *Scanner) noteMiss(p *Program) {
+	if s.misses < len(s.missed) && !slices.Contains(s.missed[:s.misses], p.id) {
+		s.missed[s.misses] = p.id
+		s.misses++
+	}
 }
 
 // isReplaced reports whether a value of that type is one that the apply in question replaces whole.

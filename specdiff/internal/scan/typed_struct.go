@@ -91,6 +91,7 @@ func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflec
 			below, ok = s.value(f.program, d, l, at)
 		}
 		if !ok {
+			s.noteMiss(f.program.target())
 			// Live may hold the value in the field that the server is yet to rewrite.
 			s.Differs = s.Differs && (p.typ.Rewrite == nil || f.op == opList || f.op == opPointer || f.op == opStruct)
 			return 0, false

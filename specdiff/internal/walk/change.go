@@ -52,10 +52,10 @@ func (w *walker) report(at *position, c Change) bool {
 	}
 	c.Immutable = at.Has(plan.Immutable) || at.Name != "" && c.Kind != Reordered &&
 		(at.Reaches(plan.Immutable, c.Desired) || at.Reaches(plan.Immutable, c.Live))
-	if w.Suppress != nil && w.Suppress(&c) {
+	if w.Changes = append(w.Changes, c); w.Suppress != nil && w.Suppress(&w.Changes[len(w.Changes)-1]) {
+		w.Changes = w.Changes[:len(w.Changes)-1]
 		return false
 	}
-	w.Changes = append(w.Changes, c)
 	return c.OtherOwner == ""
 }
 

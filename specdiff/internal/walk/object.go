@@ -11,7 +11,7 @@ import (
 
 // objectMerge is a live object that is copied when it is first changed.
 type objectMerge struct {
-	at                    *position
+	at                    position
 	closed                bool
 	desired, live, merged schema.Object
 	changed               []string
@@ -31,13 +31,14 @@ func (m *objectMerge) set(name string, value any) {
 // object walks a struct or a map. Desired is nil where it is unset and only removals are looked for.
 func (w *walker) object(at *position, desired, live schema.Object) (any, bool) {
 	at.Sensitive = at.Sensitive || isUntypedSecret(at.Type, desired) || isUntypedSecret(at.Type, live)
-	m := objectMerge{at: at, closed: desired != nil && at.Type.Kind == schema.Map && at.IsClosed(desired), desired: desired, live: live}
+	m := objectMerge{at: *at, closed: desired != nil && at.Type.Kind == schema.Map && at.IsClosed(desired), desired: desired, live: live}
 	if w.builtin && at.Type.NeedsRewrite(live) {
 		m.live = maps.Clone(live) // one that has not been sent yet may still have a Secret's stringData
 		at.Type.Rewrite(m.live)
 	}
 	m.merged = m.live
-	for _, name := range m.namesToWalk() {
+	var buffer [8]string
+	for _, name := range m.namesToWalk(buffer[:0]) {
 		w.pushField(name)
 		value, changed := w.field(&m, name)
 		w.pop()
@@ -58,8 +59,7 @@ func (w *walker) object(at *position, desired, live schema.Object) (any, bool) {
 }
 
 // namesToWalk returns, sorted, the fields in which there may be something to change.
-func (m *objectMerge) namesToWalk() []string {
-	var names []string
+func (m *objectMerge) namesToWalk(names []string) []string {
 	for name, value := range m.desired {
 		switch value.(type) {
 		case nil, *tree.Deferred:
@@ -71,7 +71,7 @@ func (m *objectMerge) namesToWalk() []string {
 			names = append(names, name)
 		}
 	}
-	if at := m.at; m.closed || at.Tolerance.IsExact() || at.past.Owned != nil || at.unsetKeys != nil || at.Expects(plan.Exact) {
+	if at := &m.at; m.closed || at.Tolerance.IsExact() || at.past.Owned != nil || at.unsetKeys != nil || at.Expects(plan.Exact) {
 		for name := range m.live {
 			if m.desired[name] == nil {
 				names = append(names, name)

@@ -61,7 +61,7 @@ func (w *walker) amend(m *objectMerge) {
 	}
 	depth := len(w.path)
 	for _, a := range m.at.Type.Amend(m.desired, m.live, m.merged) {
-		at, ignored := *m.at, false
+		at, ignored := m.at, false
 		for _, name := range a.Path {
 			w.pushField(name)
 			at = at.child(name)

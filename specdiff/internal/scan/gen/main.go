@@ -28,11 +28,13 @@ var structs = []reflect.Type{
 	reflect.TypeFor[corev1.Container](), reflect.TypeFor[corev1.ContainerPort](), reflect.TypeFor[corev1.EnvVar](),
 	reflect.TypeFor[corev1.ResourceRequirements](), reflect.TypeFor[corev1.SecurityContext](), reflect.TypeFor[corev1.Probe](),
 	reflect.TypeFor[corev1.ProbeHandler](), reflect.TypeFor[corev1.HTTPGetAction](), reflect.TypeFor[corev1.Volume](),
-	reflect.TypeFor[corev1.VolumeSource](), reflect.TypeFor[corev1.VolumeMount](),
+	reflect.TypeFor[corev1.VolumeSource](), reflect.TypeFor[corev1.VolumeMount](), reflect.TypeFor[corev1.Capabilities](),
+	reflect.TypeFor[corev1.GRPCAction](), reflect.TypeFor[corev1.TCPSocketAction](), reflect.TypeFor[corev1.SeccompProfile](),
+	reflect.TypeFor[corev1.EnvVarSource](), reflect.TypeFor[corev1.ObjectFieldSelector](), reflect.TypeFor[appsv1.DeploymentStrategy](),
 }
 
 // young fields are left to reflection, like those of later releases, since k8s.io/api may yet drop them.
-var young = []string{"WorkloadRef", "HostnameOverride", "RestartPolicyRules"}
+var young = []string{"WorkloadRef"}
 
 // keys are the fields by which lists of these items are tried. The program says whether they really are the key.
 var keys = map[reflect.Type]string{
@@ -46,6 +48,7 @@ package scan
 
 import (
 	"reflect"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -131,8 +134,8 @@ func statement(t reflect.Type) string {
 		return "if d.@ != nil && v.descends(#, l.@ != nil) { inner := v.enterField(#); inner." + functionName(t.Elem()) + "(d.@, l.@); v.leave(#, &inner, d.@, l.@) }"
 	case slices.Contains(structs, t):
 		return "if v.descends(#, true) { inner := v.enterField(#); inner." + functionName(t) + "(&d.@, &l.@); v.leave(#, &inner, &d.@, &l.@) }"
-	case t == reflect.TypeFor[[]string]():
-		return "if len(d.@) > 0 { v.strings(#, d.@, l.@) }"
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.String:
+		return "if len(d.@) > 0 { v.scalar(#, slices.Equal(d.@, l.@)) }"
 	case t == reflect.TypeFor[map[string]string]():
 		return "if len(d.@) > 0 { v.stringMap(#, d.@, l.@) }"
 	case t == reflect.TypeFor[corev1.ResourceList]():
