@@ -13,6 +13,9 @@ func TestApplied(t *testing.T) {
 	const (
 		ownership = "metadata.managedFields: update the record"
 		port      = `{"f:spec":{"f:ports":{"k:{\"port\":80,\"protocol\":\"TCP\"}":{".":{},"f:port":{},"f:targetPort":{}}}}}`
+		sent      = `"f:Left":{},"f:paused":{},"f:port":{},"f:level":{},"f:every":{},"f:size":{},"f:pair":{}`
+		oddZeros  = `{"f:spec":{` + sent + `}}`
+		oddAdmins = `{"f:spec":{"f:admins":{},` + sent + `}}`
 		twoKeys   = `{"f:data":{"f:a":{},"f:b":{}}}`
 	)
 	tests := []struct {
@@ -32,6 +35,26 @@ func TestApplied(t *testing.T) {
 		{name: "a key that is not ours yet", in: configMap, desired: "data: {a: x, b: x, c: x}", live: "data: {a: x, b: x, c: x}", mine: twoKeys, want: ownership},
 		{name: "a struct sends its zero target port", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 80}]", mine: port},
 		{name: "a map has dropped it", in: service, only: untyped, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 81}]", mine: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 81"},
+		{name: "and so resets one that it has dropped", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 8080}]", mine: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 8080"},
+		{name: "even where another owns it too", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 8080}]", mine: port, theirs: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 8080"},
+		{name: "a map may spell the zero out", in: service, desired: "ports: [{port: 80, targetPort: 0}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 80}]", mine: port},
+		{name: "a quantity returns to zero", in: odd, only: typed, live: "size: 1Gi", mine: oddZeros, want: `spec.size: remove "1Gi"`},
+		{name: "a duration does", in: odd, only: typed, live: "every: 1m0s", mine: oddZeros, want: `spec.every: "1m0s" -> "0s"`},
+		{name: "a list that is sent as null goes", in: clusterRole, only: typed, live: "rules: [{verbs: [get]}]", mine: `{"f:rules":{}}`, want: `rules: remove [{"verbs":["get"]}]`},
+		{name: "an apply that claims nothing leaves no entry", in: configMap},
+		{name: "whatever others own", in: configMap, live: "data: {a: x}", theirs: twoKeys},
+		{name: "but without any entry the data may be ours", in: configMap, live: "data: {a: x}", want: ownership},
+		{
+			name: "what the server derives inside an atomic list", in: kind("v1", "LimitRange").spec(), mine: `{"f:spec":{"f:limits":{}}}`, desired: "limits: [{type: Container, max: {cpu: '2', memory: 1Gi}, default: {cpu: '1'}}]",
+			live: "limits: [{type: Container, max: {cpu: '2', memory: 1Gi}, default: {cpu: '1', memory: 1Gi}, defaultRequest: {cpu: '1', memory: 1Gi}}]",
+		},
+		{
+			name: "and what it does not", in: kind("v1", "LimitRange").spec(), mine: `{"f:spec":{"f:limits":{}}}`, desired: "limits: [{type: Container, max: {memory: 1Gi}, default: {cpu: '1'}}]",
+			live: "limits: [{type: Container, max: {memory: 1Gi}, default: {cpu: '1', memory: 1Mi}}]", want: `spec.limits[0].default.memory: remove "1Mi"`,
+		},
+		{name: "a definition leaves a keyed list atomic", in: odd, only: typed, desired: "admins: [{name: a}]", live: "admins: [{name: a}]", mine: oddAdmins},
+		{name: "so that an apply replaces it", in: odd, only: typed, desired: "admins: [{name: a}]", live: "admins: [{name: a}, {name: b}]", mine: oddAdmins, want: `spec.admins[name=b]: remove {"name":"b"}`},
+		{name: "unless others own its items", in: odd, only: typed, desired: "admins: [{name: a}]", live: "admins: [{name: a}]", mine: oddAdmins, theirs: `{"f:spec":{"f:admins":{"k:{\"name\":\"a\"}":{}}}}`, want: ownership},
 		{name: "a dropped item", in: service, live: "ports: [{port: 80, protocol: TCP}]", mine: port, want: `spec.ports[port=80,protocol=TCP]: remove {"port":80,"protocol":"TCP"}`},
 		{name: "an item that is not ours yet", in: service, desired: "ports: [{port: 80}]", live: "ports: [{port: 80}]", mine: `{"f:spec":{"f:ports":{}}}`, want: ownership},
 		{

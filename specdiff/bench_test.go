@@ -1,13 +1,16 @@
 package specdiff_test
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
@@ -38,46 +41,89 @@ func TestAMatchAllocatesNothing(t *testing.T) {
 	})
 }
 
-// BenchmarkGrowth runs each hard case at two sizes, one ten times the other.
-func BenchmarkGrowth(b *testing.B) {
-	cases := []struct {
-		name  string
-		build func(n int) (desired, live any)
-	}{
-		{"reversed env", func(n int) (any, any) {
-			desired, live := &corev1.Container{}, &corev1.Container{}
-			for i := range n {
-				desired.Env = append(desired.Env, corev1.EnvVar{Name: "V" + strconv.Itoa(i), Value: "x"})
-				live.Env = append(live.Env, corev1.EnvVar{Name: "V" + strconv.Itoa(n-1-i), Value: "x"})
-			}
-			return desired, live
-		}},
-		{"reversed tolerations with defaults", func(n int) (any, any) {
-			desired, live := &corev1.PodSpec{}, &corev1.PodSpec{}
-			for i := range n {
-				desired.Tolerations = append(desired.Tolerations, corev1.Toleration{Key: strconv.Itoa(i), Effect: "NoSchedule"})
-				live.Tolerations = append(live.Tolerations, corev1.Toleration{Key: strconv.Itoa(n - 1 - i), Effect: "NoSchedule", Operator: "Equal"})
-			}
-			return desired, live
-		}},
-		{"ConfigMap of 100 bytes a key", func(n int) (any, any) {
-			desired, live := &corev1.ConfigMap{Data: map[string]string{}}, &corev1.ConfigMap{Data: map[string]string{}}
-			for i := range n {
-				desired.Data[strconv.Itoa(i)], live.Data[strconv.Itoa(i)] = strings.Repeat("x", 100), strings.Repeat("x", 100)
-			}
-			return desired, live
-		}},
+// A list builds an object whose list has the items with these numbers, each in a version.
+type list struct {
+	name  string
+	build func(items []int, version string) object
+}
+
+func listIn(root, path string, item func(name, version string) any) func([]int, string) object {
+	return func(items []int, version string) object {
+		values := make([]any, len(items))
+		for k, i := range items {
+			values[k] = item(strconv.Itoa(i), version)
+		}
+		apiVersion, kind, _ := strings.Cut(root, " ")
+		content := object{"apiVersion": apiVersion, "kind": kind, "metadata": object{"uid": "1"}}
+		_ = unstructured.SetNestedField(content, values, strings.Split(path, ".")...)
+		return content
 	}
-	for _, c := range cases {
-		for _, n := range []int{1_000, 10_000} {
-			b.Run(c.name+"/"+strconv.Itoa(n), func(b *testing.B) {
-				desired, live := c.build(n)
+}
+
+const widget, aPod = "example.com/v1 Widget", "v1 PodTemplate"
+
+var (
+	lists = []list{
+		{"groups of rules", listIn(widget, "spec.groups", func(name, version string) any {
+			return object{"name": name, "rules": []any{object{"alert": "a" + name, "expr": version + name}}}
+		})},
+		{"members with keys of their own", listIn(widget, "spec.items", func(name, version string) any {
+			return object{"name": name, "labels": object{"k" + name: version}}
+		})},
+		{"equal members", listIn(widget, "spec.items", func(_, version string) any { return object{"a": "a", "b": version} })},
+		{"one member with a long list", func(items []int, version string) object {
+			content := listIn(widget, "spec.inner", func(name, version string) any { return object{"name": name, "v": version} })(items, version)
+			content["spec"] = object{"outer": []any{content["spec"]}}
+			return content
+		}},
+		{"keyed", listIn(aPod, "template.spec.volumes", func(name, version string) any { return object{"name": name, "hostPath": object{"path": version}} })},
+		{"keyed and ordered", listIn(aPod, "template.spec.initContainers", func(name, version string) any { return object{"name": name, "image": version} })},
+		{"repeated keys", listIn(aPod, "template.spec.hostAliases", func(name, version string) any { return object{"ip": "ip", "hostnames": []any{name + version}} })},
+		{"atomic and unordered", listIn(aPod, "template.spec.tolerations", func(name, version string) any { return object{"key": name, "value": version} })},
+		{"set", listIn(aPod, "metadata.finalizers", func(name, version string) any { return name + version })},
+		{"scalars", listIn(widget, "spec.args", func(name, version string) any { return name + version })},
+	}
+)
+
+// BenchmarkGrowth merges each kind of list with Track at two sizes, one ten times the other, and gives the ratio of
+// the quickest runs. In custom resources the server has added a default to every member.
+func BenchmarkGrowth(b *testing.B) {
+	edits := map[string]func(items []int) ([]int, string){
+		"change": func(items []int) ([]int, string) { return items, "new" },
+		"move":   func(items []int) ([]int, string) { slices.Reverse(items); return items, "old" },
+		"go": func(items []int) ([]int, string) {
+			return slices.DeleteFunc(items, func(i int) bool { return i%2 == 0 }), "old"
+		},
+	}
+	track := specdiff.Track("me")
+	for _, l := range lists {
+		for _, name := range slices.Sorted(maps.Keys(edits)) {
+			b.Run(l.name+"/"+name, func(b *testing.B) {
+				var desired, live [2]object
+				for k, n := range []int{200, 2000} {
+					items := make([]int, n)
+					for i := range items {
+						items[i] = i
+					}
+					live[k] = l.build(items, "old")
+					_, err := specdiff.MergeInto(l.build(items, "old"), live[k], track)
+					require.NoError(b, err)
+					if spec := live[k]["spec"]; spec != nil {
+						live[k]["spec"] = withDefaults(spec, true)
+					}
+					desired[k] = l.build(edits[name](items))
+				}
+				quickest := [2]time.Duration{time.Hour, time.Hour}
 				for b.Loop() {
-					matches, err := specdiff.Matches(desired, live)
-					if !matches {
-						require.Fail(b, "they do not match", err)
+					for k := range quickest {
+						target, start := maps.Clone(live[k]), time.Now()
+						_, err := specdiff.MergeInto(desired[k], target, track)
+						quickest[k] = min(quickest[k], time.Since(start))
+						require.NoError(b, err)
 					}
 				}
+				b.ReportMetric(float64(quickest[1]), "ns/op")
+				b.ReportMetric(float64(quickest[1])/float64(quickest[0]), "x")
 			})
 		}
 	}

@@ -90,17 +90,18 @@ func (c *comparison) checkController() error {
 	if actual == nil || ownerKey().Text(wanted) == ownerKey().Text(actual) {
 		return nil
 	}
-	return fmt.Errorf("specdiff: %w: %v %q with UID %q", ErrOtherController, actual["kind"], actual["name"], schema.Text(actual["uid"]))
+	text := func(name string) string { return schema.Text(schema.Lookup(actual, name)) }
+	return fmt.Errorf("specdiff: %w: %s %q with UID %q", ErrOtherController, text("kind"), text("name"), text("uid"))
 }
 
 var ownerKey = sync.OnceValue(func() itemkey.Key {
 	return itemkey.Of(schema.Of(reflect.TypeFor[metav1.ObjectMeta]()).Field("ownerReferences").Type, nil)
 })
 
-func controllerOf(object any) schema.Object {
+func controllerOf(object any) any {
 	references, _ := schema.Lookup(object, "metadata", "ownerReferences").([]any)
-	for _, item := range references {
-		if reference, _ := item.(schema.Object); reference["controller"] == true {
+	for _, reference := range references {
+		if schema.Lookup(reference, "controller") == true {
 			return reference
 		}
 	}

@@ -24,9 +24,11 @@ type Odd struct {
 }
 
 func (o *Odd) DeepCopyObject() runtime.Object {
-	text, _ := json.Marshal(o)
 	copied := &Odd{}
-	_ = json.Unmarshal(text, copied)
+	_ = json.Unmarshal(mustJSON(o), copied)
+	if o.Spec.Size.Format == "" { // which JSON does not show
+		copied.Spec.Size = o.Spec.Size
+	}
 	return copied
 }
 

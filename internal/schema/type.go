@@ -59,7 +59,9 @@ type Type struct {
 	Rewrite, Discard func(Object)
 	// Amend returns what else has to change for the server to take a merged object, or to store it as it
 	// would a new one.
-	Amend     func(desired, live, merged Object) []Amendment
+	Amend func(desired, live, merged Object) []Amendment
+	// Linked are those of Fields whose value depends on a sibling, or excludes one.
+	Linked    []*Field
 	byName    map[string]*Field
 	rewritten string // the name of the field that is Rewritten
 
@@ -275,7 +277,7 @@ func (t *Type) HasMandatoryFields() bool {
 // clone returns a copy of t whose list of fields can be changed.
 func (t *Type) clone() *Type {
 	c := *t
-	c.Fields, c.byName = slices.Clone(t.Fields), maps.Clone(t.byName)
+	c.Fields, c.Linked, c.byName = slices.Clone(t.Fields), slices.Clone(t.Linked), maps.Clone(t.byName)
 	return &c
 }
 
@@ -287,9 +289,19 @@ func (t *Type) put(f *Field) {
 	if t.byName[f.Name] = f; f.Rewritten {
 		t.rewritten = f.Name
 	}
-	if i, found := slices.BinarySearchFunc(t.Fields, f.Name, func(f *Field, name string) int { return strings.Compare(f.Name, name) }); found {
-		t.Fields[i] = f
+	t.Fields = withField(t.Fields, f)
+	if f.OneOf != nil || f.Derive != nil || f.Allowed != nil {
+		t.Linked = withField(t.Linked, f)
 	} else {
-		t.Fields = slices.Insert(t.Fields, i, f)
+		t.Linked = slices.DeleteFunc(t.Linked, func(old *Field) bool { return old.Name == f.Name })
 	}
+}
+
+func withField(sorted []*Field, f *Field) []*Field {
+	i, found := slices.BinarySearchFunc(sorted, f.Name, func(f *Field, name string) int { return strings.Compare(f.Name, name) })
+	if !found {
+		return slices.Insert(sorted, i, f)
+	}
+	sorted[i] = f
+	return sorted
 }

@@ -54,7 +54,11 @@ func (h Cursor) Forgotten() Cursor {
 // Child returns the history of a field, map key or keyed item. It sets the tolerance of at, the child's
 // cursor, where an apply would replace the value whole.
 func (h Cursor) Child(name string, at *plan.Cursor) Cursor {
-	child := Cursor{Owned: h.Owned.Union(name), State: h.State, rearranged: h.rearranged, apply: h.apply, unsent: h.unsent}
+	return h.child(h.Owned.Union(name), name, at)
+}
+
+func (h Cursor) child(owned *record.Node, name string, at *plan.Cursor) Cursor {
+	child := Cursor{Owned: owned, State: h.State, rearranged: h.rearranged, apply: h.apply, unsent: h.unsent}
 	if h.apply != nil && child.Owned == nil {
 		return child // in managedFields every addition has an owner, and that is no reason to keep it
 	}

@@ -11,6 +11,7 @@ type List struct {
 	desired, live *plan.Items
 
 	wanted  []*record.Node // the record of each desired item; only where keys are missing or repeat
+	unions  map[string]*record.Node
 	dropped map[string]int // keyed: how many items of each key were ours, and are no longer desired
 
 	recognition           // keyless: which live items are our members
@@ -70,6 +71,20 @@ func (l *List) Recognise() (unchanged []int) {
 		}
 	}
 	return unchanged
+}
+
+// Child returns the history of the items with a key. What we set in any repeat of it counts for each.
+func (l *List) Child(key string, at *plan.Cursor) Cursor {
+	if len(l.Owned.Named(key)) < 2 {
+		return l.Cursor.Child(key, at)
+	}
+	if l.unions == nil {
+		l.unions = map[string]*record.Node{}
+	}
+	if l.unions[key] == nil {
+		l.unions[key] = l.Owned.Union(key)
+	}
+	return l.child(l.unions[key], key, at)
 }
 
 // Item returns the history of an item of which nothing is recorded.

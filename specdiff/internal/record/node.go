@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -48,7 +49,7 @@ func (n *Node) Child(name string) *Node {
 	return nil
 }
 
-// Union returns what all the children of that name hold, as one node, or nil.
+// Union returns one node with every path that a child of that name has, or nil.
 func (n *Node) Union(name string) *Node {
 	named := n.Named(name)
 	if len(named) < 2 {
@@ -58,7 +59,9 @@ func (n *Node) Union(name string) *Node {
 	for _, namesake := range named {
 		children = append(children, namesake.Children...)
 	}
-	return New(name, children)
+	// Of those that are alike one is enough, and keeps the union small however many repeats there are.
+	slices.SortFunc(children, func(a, b *Node) int { return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.digest, b.digest)) })
+	return New(name, slices.CompactFunc(children, func(a, b *Node) bool { return a.Name == b.Name && a.digest == b.digest }))
 }
 
 // Without returns n without the node at a path. Those above it stay.

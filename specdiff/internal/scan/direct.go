@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
@@ -84,16 +85,15 @@ type visit struct {
 	failed          bool
 }
 
-// isDirect reports whether a struct is scanned by its generated function.
-func (s *Scanner) isDirect(p *Program, desired, live reflect.Value, at *plan.Scope) bool {
-	return p.slots != nil && at.IsQuiet() && at.Tolerance == plan.ByType && s.Digest != Claimed && desired.CanAddr() && live.CanAddr()
+func (s *Scanner) mayGoDirect(at *plan.Scope) bool {
+	return at.IsQuiet() && !at.Tolerance.IsExact() && s.Digest != Claimed && (at.Tolerance == plan.ByType || s.Digest == NoDigest)
 }
 
-func (s *Scanner) direct(p *Program, desired, live reflect.Value, at *plan.Scope) (digest uint64, ok bool) {
+// direct scans the structs that two pointers lead to.
+func (s *Scanner) direct(p *Program, desired, live any, at *plan.Scope) (digest uint64, ok bool) {
 	v := visit{Scanner: s, at: at, program: p, slots: p.slots}
-	d, l := desired.Addr().Interface(), live.Addr().Interface()
-	v.dispatch(d, l)
-	return v.finish(d, l)
+	v.dispatch(desired, live)
+	return v.finish(desired, live)
 }
 
 // setFields returns the fields of a struct that may be set, as bits. Given a second value, it leaves out the
@@ -187,6 +187,22 @@ func (v *visit) resourceList(i int, desired, live corev1.ResourceList) {
 		below, ok := v.sameResources(desired, live)
 		v.mapping(i, below, ok)
 	}
+}
+
+var matchLabelsHash = record.Hash("matchLabels")
+
+// selector ticks off one that has the same labels on both sides, and nothing else.
+func (v *visit) selector(i int, desired, live *metav1.LabelSelector) {
+	if v.shallow || v.slots[i].bit == 0 || live == nil || len(desired.MatchLabels) == 0 || len(desired.MatchLabels) != len(live.MatchLabels) ||
+		len(desired.MatchExpressions)+len(live.MatchExpressions) > 0 {
+		v.retry(i)
+		return
+	}
+	below, ok := sameMembers(v.Scanner, desired.MatchLabels, live.MatchLabels, v.at, sameString)
+	if ok && v.Digest != NoDigest {
+		below = record.Entry(matchLabelsHash, below)
+	}
+	v.mapping(i, below, ok)
 }
 
 var usualResources = [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}

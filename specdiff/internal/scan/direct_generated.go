@@ -136,7 +136,7 @@ func (v *visit) scanDeploymentSpec(d, l *appsv1.DeploymentSpec) {
 		v.scalar(0, l.Replicas != nil && *d.Replicas == *l.Replicas)
 	}
 	if d.Selector != nil {
-		v.retry(1)
+		v.selector(1, d.Selector, l.Selector)
 	}
 	if v.descends(2, true) {
 		inner := v.enterField(2)

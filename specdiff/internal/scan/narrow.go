@@ -135,12 +135,12 @@ func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Defer
 	desiredLevel, liveLevel := schema.Object{schema.Rest: desired}, schema.Object{schema.Rest: live}
 	d, l, chosen := desired.Go(), live.Go(), allFields
 	if !at.Expects(plan.Equate) {
-		chosen = p.setFields(d, l) | p.consulted
+		chosen = p.setFields(d, l) | p.consulted | p.implied
 	}
 	for i := nextField(chosen, 0); i < len(p.fields); i = nextField(chosen, i+1) {
 		f := &p.fields[i]
 		unset := f.op != opStruct && isUnset(f.op, d.Field(f.index))
-		if !f.schema.Consulted {
+		if !f.schema.Consulted && !f.implied {
 			if unset && !f.strict {
 				continue
 			}
@@ -151,7 +151,7 @@ func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Defer
 			}
 		}
 		name := f.schema.Name
-		desiredChild, liveChild := desired.Child(name), live.Child(name)
+		desiredChild, liveChild := desired.Field(f.goField), live.Field(f.goField)
 		if _, isDeferred := desiredChild.(*tree.Deferred); isDeferred {
 			desiredChild, liveChild = n.splitField(at, f, desiredChild, liveChild)
 		}

@@ -57,8 +57,9 @@ type Program struct {
 	sparse    bool   // a tree of the struct need not have the fields that match
 	consulted uint64 // but it has those of these bits
 
-	slots    []slot // if the struct has a generated function
-	unticked uint64 // a bit for each field that needs a look unless that function has ticked it off
+	pointsToDirect bool   // it is a plain pointer to a struct that has a generated function
+	slots          []slot // if the struct has a generated function
+	unticked       uint64 // a bit for each field that needs a look unless that function has ticked it off
 
 	// Fallible is set if a value of the type can be one that is an error, such as a cycle or an infinite number.
 	Fallible bool
@@ -100,6 +101,7 @@ func (c compiler) compile(t *schema.Type, goType reflect.Type) *Program {
 	switch p.op {
 	case opPointer:
 		p.elem = c.compile(t, goType.Elem())
+		p.pointsToDirect = p.elem.slots != nil && goType.Name() == ""
 	case opMap, opList:
 		p.elem = c.compile(t.Elem, goType.Elem())
 	case opStruct:

@@ -51,6 +51,9 @@ func (s *Scanner) value(p *Program, desired, live reflect.Value, at *plan.Scope)
 		if desired.IsNil() || live.IsNil() {
 			return 0, false
 		}
+		if p.pointsToDirect && s.mayGoDirect(at) {
+			return s.direct(p.elem, desired.Interface(), live.Interface(), at)
+		}
 		return s.value(p.elem, desired.Elem(), live.Elem(), at)
 	case opStruct:
 		return s.structure(p, desired, live, at)
@@ -105,9 +108,9 @@ func sameString(a, b string) bool { return a == b }
 
 // sameMembers scans a map of scalars that no option reaches but Ignore.
 func sameMembers[M ~map[K]V, K ~string, V any](s *Scanner, desired, live M, at *plan.Scope, equal func(a, b V) bool) (digest uint64, ok bool) {
-	ignores := at.Expects(plan.Ignore)
+	ignores, left := at.Expects(plan.Ignore), len(desired)
 	for key, value := range desired {
-		if ignores {
+		if left--; ignores {
 			if member := at.Field(string(key), schema.Untyped); member.Ignored() {
 				continue
 			}
@@ -117,6 +120,9 @@ func sameMembers[M ~map[K]V, K ~string, V any](s *Scanner, desired, live M, at *
 		}
 		if s.Digest != NoDigest {
 			digest += record.Entry(record.Hash(string(key)), 0)
+		}
+		if left == 0 {
+			break // which spares the search for another key
 		}
 	}
 	return digest, true

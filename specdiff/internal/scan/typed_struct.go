@@ -16,8 +16,8 @@ import (
 )
 
 func (s *Scanner) structure(p *Program, desired, live reflect.Value, at *plan.Scope) (digest uint64, ok bool) {
-	if s.isDirect(p, desired, live, at) {
-		return s.direct(p, desired, live, at)
+	if p.slots != nil && s.mayGoDirect(at) && desired.CanAddr() && live.CanAddr() {
+		return s.direct(p, desired.Addr().Interface(), live.Addr().Interface(), at)
 	}
 	return s.fields(p, allFields, 0, desired, live, at)
 }

@@ -70,10 +70,17 @@ func (d *Deferred) Child(name string) (child any) {
 		child, _ = c.dynamic(object[name], c.child(d.at, name))
 	default:
 		if f := d.typ.Field(name); f != nil && !yieldsToOneOf(d.typ, f, d.value) {
-			child, _ = c.field(f, fieldOf(d.value, f), c.child(d.at, name))
+			child = d.Field(f)
 		}
 	}
 	return child
+}
+
+// Field returns a field of a Go struct, or nil if it is unset.
+func (d *Deferred) Field(f *schema.Field) any {
+	c := converter{shallow: true}
+	value, _ := c.field(f, fieldOf(d.value, f), c.child(d.at, f.Name))
+	return value
 }
 
 // MarshalJSON writes the tree of d.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -41,12 +43,15 @@ func (o Origins) Update(current reflect.Value, before, after any) (reflect.Value
 	if identical(before, after) {
 		return current, nil
 	}
-	before = schema.Open(before)
+	if before = schema.Open(before); identical(before, after) {
+		return current, nil
+	}
 	was, wasObject := before.(schema.Object)
 	is, isObject := schema.Open(after).(schema.Object)
 	switch kind := schema.Of(t).Kind; {
 	case kind == schema.Struct && t.Kind() == reflect.Struct:
-		return o.updateStruct(current, was, is)
+		private := addressable(current)
+		return private, o.updateStruct(private, was, is)
 	case after == nil || after == schema.Null:
 		return reflect.Zero(t), nil
 	case t == objectType && isObject, t.Kind() == reflect.Interface && t.NumMethod() == 0:
@@ -55,6 +60,9 @@ func (o Origins) Update(current reflect.Value, before, after any) (reflect.Value
 		target, err := o.Update(current.Elem(), before, after)
 		if err != nil {
 			return target, err
+		}
+		if target.CanAddr() && kind == schema.Struct && t == reflect.PointerTo(target.Type()) {
+			return target.Addr(), nil // it is new
 		}
 		pointer := reflect.New(t.Elem())
 		pointer.Elem().Set(target)
@@ -101,30 +109,51 @@ func decodeText(t reflect.Type, text []byte) (reflect.Value, *Error) {
 	return fresh.Elem(), nil
 }
 
-func (o Origins) updateStruct(current reflect.Value, before, after schema.Object) (reflect.Value, *Error) {
-	result := addressable(current)
-	for _, f := range schema.Of(current.Type()).Fields {
-		was, is := before[f.Name], after[f.Name]
-		if identical(was, is) {
-			continue
+// updateStruct changes a struct that is a private copy.
+func (o Origins) updateStruct(private reflect.Value, before, after schema.Object) *Error {
+	t := schema.Of(private.Type())
+	var changed []*schema.Field
+	for name, value := range after {
+		if f := t.Field(name); f != nil && !identical(before[name], value) {
+			changed = append(changed, f)
 		}
-		target, ok := ownField(result, f.Index)
-		if !ok {
-			return result, &Error{Path: fieldpath.Path{fieldpath.Field(f.Name)}, Detail: "is behind an unexported embedded pointer"}
+	}
+	for name := range before {
+		if _, stays := after[name]; !stays && t.Field(name) != nil {
+			changed = append(changed, t.Field(name))
 		}
-		var updated reflect.Value
-		var err *Error
-		if text, isText := is.(string); f.Quoted && isText {
-			updated, err = decodeText(target.Type(), []byte(text))
-		} else {
-			updated, err = o.Update(target, was, is)
+	}
+	slices.SortFunc(changed, func(a, b *schema.Field) int { return strings.Compare(a.Name, b.Name) })
+	for _, f := range changed {
+		if err := o.updateField(private, f, before[f.Name], after[f.Name]); err != nil {
+			return err.below(fieldpath.Field(f.Name))
 		}
-		if err != nil {
-			return result, err.below(fieldpath.Field(f.Name))
-		}
+	}
+	return nil
+}
+
+func (o Origins) updateField(private reflect.Value, f *schema.Field, before, after any) (err *Error) {
+	target, ok := ownField(private, f.Index)
+	var updated reflect.Value
+	switch text, isText := after.(string); {
+	case !ok:
+		return &Error{Detail: "is behind an unexported embedded pointer"}
+	case f.Type.Kind == schema.Struct && target.Kind() == reflect.Struct:
+		return o.updateStruct(target, fieldsOf(before), fieldsOf(after))
+	case f.Quoted && isText:
+		updated, err = decodeText(target.Type(), []byte(text))
+	default:
+		updated, err = o.Update(target, before, after)
+	}
+	if err == nil {
 		target.Set(updated)
 	}
-	return result, nil
+	return err
+}
+
+func fieldsOf(value any) schema.Object {
+	object, _ := schema.Open(value).(schema.Object)
+	return object
 }
 
 // ownField returns a field of v that can be set, copying the structs that are embedded by pointer on its way.

@@ -13,7 +13,7 @@ import (
 // dropOtherChoices clears the other members of a one-of that desired has chosen from.
 func (w *walker) dropOtherChoices(m *objectMerge) {
 	t := m.at.Type
-	for _, f := range t.Fields {
+	for _, f := range t.Linked {
 		if f.OneOf == nil || m.desired[f.Name] == nil {
 			continue
 		}
@@ -34,7 +34,7 @@ func (w *walker) dropOtherChoices(m *objectMerge) {
 
 // dropDependents clears what the server had derived from, or allowed beside, a field that has now changed.
 func (w *walker) dropDependents(m *objectMerge) {
-	for _, f := range m.at.Type.Fields {
+	for _, f := range m.at.Type.Linked {
 		switch {
 		case f.Derive == nil && f.Allowed == nil, m.merged[f.Name] == nil, f.Follows(m.merged):
 		case m.desired[f.Name] == nil && f.Follows(m.live):

@@ -130,6 +130,8 @@ func statement(t reflect.Type) string {
 		return "if d.@ != (intstr.IntOrString{}) { v.scalar(#, d.@ == l.@) }"
 	case kind == reflect.Pointer && zeros[t.Elem().Kind()] != "":
 		return "if d.@ != nil { v.scalar(#, l.@ != nil && *d.@ == *l.@) }"
+	case t == reflect.TypeFor[*metav1.LabelSelector]():
+		return "if d.@ != nil { v.selector(#, d.@, l.@) }"
 	case kind == reflect.Pointer && slices.Contains(structs, t.Elem()):
 		return "if d.@ != nil && v.descends(#, l.@ != nil) { inner := v.enterField(#); inner." + functionName(t.Elem()) + "(d.@, l.@); v.leave(#, &inner, d.@, l.@) }"
 	case slices.Contains(structs, t):

@@ -1,0 +1,262 @@
+package specdiff_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+func TestMembersThatArePartsOfOneAnother(t *testing.T) {
+	ingress := kind("networking.k8s.io/v1", "Ingress").spec()
+	runRows(t, []row{
+		{
+			name: "the larger goes", in: custom, earlier: was("l: [{host: a, admin: true}, {host: a}]"), desired: "l: [{host: a}]", live: "l: [{host: a, admin: true}, {host: a}]",
+			want: []string{`l[0]: remove {"admin":true,"host":"a"}`}, merged: "l: [{host: a}]",
+		},
+		{
+			name: "under the server's defaults", in: custom, earlier: was("l: [{host: a, admin: true}, {host: a}]"), desired: "l: [{host: a}]", live: "l: [{host: a, admin: true, d: 1}, {host: a, d: 2}]",
+			want: []string{`l[0]: remove {"admin":true,"d":1,"host":"a"}`}, merged: "l: [{host: a, d: 2}]",
+		},
+		{name: "without a record too", in: custom, desired: "l: [{host: a}]", live: "l: [{host: a, admin: true}, {host: a}]", want: []string{`l[0]: remove {"admin":true,"host":"a"}`}},
+		{
+			name: "a toleration", in: podSpec, earlier: was("tolerations: [{key: a, effect: NoExecute}, {key: a}]"), desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a, effect: NoExecute}, {key: a}]",
+			want: []string{`tolerations[0]: remove {"effect":"NoExecute","key":"a"}`},
+		},
+		{
+			name: "an Ingress's certificate", in: ingress, earlier: was("tls: [{hosts: [a], secretName: s}, {hosts: [a]}]"), desired: "tls: [{hosts: [a]}]", live: "tls: [{hosts: [a], secretName: s}, {hosts: [a]}]",
+			want: []string{`tls[0]: remove {"hosts":["a"],"secretName":"s"}`},
+		},
+		{
+			name: "within a member", in: custom, earlier: was("l: [{m: [{a: 1, b: 1}, {a: 1}]}]"), desired: "l: [{m: [{a: 1}]}]", live: "l: [{m: [{a: 1, b: 1}, {a: 1}]}]",
+			want: []string{`l[0].m[0]: remove {"a":1,"b":1}`},
+		},
+		{name: "two that differ in a zero change places", in: custom, desired: "l: [{a: 1, z: false}, {a: 1}]", live: "l: [{a: 1}, {a: 1, z: false}]", want: []string{`l: reorder [{"a":1},{"a":1,"z":false}] -> [{"a":1,"z":false},{"a":1}]`}},
+		{name: "and look alike once a controller has dropped it", in: custom, earlier: was("l: [{a: 1, z: false}, {a: 1}]"), desired: "l: [{a: 1, z: false}, {a: 1}]", live: "l: [{a: 1}, {a: 1}]"},
+		{name: "ours is not taken for a foreign one that it extends", in: kind("v1", "Pod").spec(), earlier: was("tolerations: [{key: a}]"), live: "tolerations: [{key: a, value: x}, {key: a}]", want: []string{`tolerations[1]: remove {"key":"a"} (immutable)`}},
+	})
+}
+
+func TestZerosAndNulls(t *testing.T) {
+	const raw = `{"properties":{"spec":{"type":"object","x-kubernetes-preserve-unknown-fields":true,"properties":{"known":{"type":"string"},"nullable":{"type":"string","nullable":true}}}}}`
+	preserving := options{specdiff.Schema([]byte(raw))}
+	runRows(t, []row{
+		{
+			name: "a choice that holds an empty list goes", in: custom, earlier: was("acme: {email: a, solvers: []}"), desired: "ca: {}", live: "acme: {email: a, solvers: []}",
+			want: []string{`acme.email: remove "a"`, "acme.solvers: remove []", "ca: add {}"}, merged: "ca: {}",
+		},
+		{name: "but not the members that others put into a set", in: custom, opts: options{specdiff.AllowAdditions()}, earlier: was("l: []"), live: "l: [theirs]", want: []string{"record"}},
+		{name: "a zero is written by the pass that first tracks it", in: custom, opts: options{specdiff.Track("me")}, desired: "persistence: {enabled: false}", want: []string{"persistence.enabled: add false"}},
+		{name: "a deleted zero matches", in: custom, earlier: was("enabled: false"), desired: "enabled: false"},
+		{name: "unless it is required", in: custom, opts: options{specdiff.RequireZeros("spec.enabled")}, earlier: was("enabled: false, b: 0"), desired: "enabled: false, b: 0", want: []string{"enabled: add false"}},
+		{name: "in a member too", in: custom, opts: options{specdiff.RequireZeros()}, earlier: was("l: [{a: 1, z: ''}]"), desired: "l: [{a: 1, z: ''}]", live: "l: [{a: 1, d: 1}]", want: []string{`l[0].z: add ""`}},
+		{name: "but not where the server drops it", in: podSpec, opts: options{specdiff.RequireZeros()}, desired: "hostPID: false"},
+		{name: "a null that the server drops is unset", in: custom, opts: preserving, desired: "known: null", live: "known: x"},
+		{name: "and so is that of a time", in: custom, opts: preserving, desired: "m: {a: 1, creationTimestamp: null}", live: "m: {a: 1, creationTimestamp: x}"},
+	})
+	for _, name := range []string{"unknown", "nullable"} {
+		t.Run("a null that it keeps is a value/"+name, func(t *testing.T) {
+			live := custom.stored(t, name+": x")
+			for _, spec := range []string{name + ": null", ""} {
+				_, err := specdiff.MergeInto(custom.parse(t, spec), live, specdiff.Track("me"), preserving[0])
+				require.NoError(t, err)
+				assert.Equal(t, custom.parse(t, spec)["spec"], live["spec"])
+			}
+		})
+	}
+	t.Run("a create sends the nulls of unknown content", func(t *testing.T) {
+		desired, live := custom.parse(t, "values: {resources: null, l: [{a: null}]}"), object{}
+		_, err := specdiff.MergeInto(desired, live, specdiff.Track("me"))
+		require.NoError(t, err)
+		assert.Equal(t, desired["spec"], live["spec"])
+	})
+}
+
+func TestTypedCustomResources(t *testing.T) {
+	raw := func(text string) oddSpec { return oddSpec{Raw: runtime.RawExtension{Raw: []byte(text)}} }
+	tests := []struct {
+		name          string
+		desired, live oddSpec
+		field, want   string
+	}{
+		{name: "a nil list is unset, and keeps its default", live: oddSpec{Hosts: []string{"default"}}, field: "hosts", want: `["default"]`},
+		{name: "and is sent as null", field: "hosts", want: "null"},
+		{name: "an empty one is set", desired: oddSpec{Hosts: []string{}}, live: oddSpec{Hosts: []string{"a"}}, field: "hosts", want: "[]"},
+		{name: "raw content gains a zero", desired: raw(`{"a":1,"persistence":{"enabled":false}}`), live: raw(`{"a":1}`), field: "raw", want: `{"a":1,"persistence":{"enabled":false}}`},
+		{name: "raw content keeps a null", desired: raw(`{"resources":null}`), field: "raw", want: `{"resources":null}`},
+		{name: "a nested status is content", desired: oddSpec{Nested: &embeddedObject{Status: "s"}}, field: "nested", want: `{"metadata":{},"status":"s"}`},
+		{name: "a number that is written as a string", desired: oddSpec{Port: 80}, field: "port", want: `"80"`},
+		{name: "an empty map with numbers for keys", desired: oddSpec{ByNumber: map[int]string{}}, field: "byNumber", want: "null"},
+		{name: "a struct that writes nothing for its empty list", desired: oddSpec{Bag: bag{[]string{}}}, field: "bag", want: "{}"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			desired, live := &Odd{Spec: tt.desired}, &Odd{ObjectMeta: metav1.ObjectMeta{UID: "1"}, Spec: tt.live}
+			_, err := specdiff.MergeInto(desired, live, specdiff.Track("me"))
+			require.NoError(t, err)
+			stored := decode[object](t, encode(t, live))
+			assert.JSONEq(t, tt.want, string(encode(t, stored["spec"].(object)[tt.field])))
+			diff, err := specdiff.Compare(desired, live.DeepCopyObject(), specdiff.Track("me"))
+			require.NoError(t, err)
+			assert.Empty(t, diff)
+		})
+	}
+}
+
+func TestAnItemKeepsWhatJSONDoesNotShow(t *testing.T) {
+	type item struct {
+		Name  string `json:"name"`
+		Role  string `json:"role,omitempty"`
+		Local string `json:"-"`
+	}
+	type lists struct {
+		Keyed  []item          `json:"keyed" patchMergeKey:"name"`
+		Atomic []*item         `json:"atomic"`
+		ByName map[string]item `json:"byName"`
+	}
+	desired := lists{[]item{{Name: "new"}, {Name: "a"}, {Name: "b", Role: "r"}}, []*item{{Name: "b"}, {Name: "a"}}, map[string]item{"a": {Name: "a"}, "b": {Name: "b"}}}
+	live := &lists{[]item{{"a", "", "1"}, {"b", "", "2"}}, []*item{{"a", "", "3"}, {"gone", "x", "4"}, {"b", "", "5"}}, map[string]item{"a": {"a", "", "6"}}}
+	_, err := specdiff.MergeInto(desired, live)
+	require.NoError(t, err)
+	assert.Equal(t, &lists{
+		[]item{{Name: "new"}, {"a", "", "1"}, {"b", "r", "2"}}, []*item{{"b", "", "5"}, {"a", "", "3"}}, map[string]item{"a": {"a", "", "6"}, "b": {Name: "b"}},
+	}, live)
+}
+
+func crdOf(group, kind, spec string) string {
+	return fmt.Sprintf("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: %s, names: {kind: %s}, "+
+		"versions: [{name: v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, %s}}}}}]}}", group, kind, spec)
+}
+
+func TestSchemaIsPickedByGroupAndKind(t *testing.T) {
+	const keyed, atomic = "properties: {users: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object}}}", "properties: {users: {type: array}}"
+	own, other, namesake := crdOf("example.com", "Odd", keyed), crdOf("example.com", "Gadget", atomic), crdOf("other.io", "Odd", atomic)
+	tests := []struct {
+		name, file, err string
+		needsKind       bool
+	}{
+		{name: "its own", file: own},
+		{name: "a bundle that starts with another's", file: "# CRDs\n---\n{apiVersion: v1, kind: Namespace}\n---\n" + other + "\n---\n" + own + "\n---\n"},
+		{name: "saved on Windows", file: "\uFEFF" + other + "\r\n---\r\n" + own + "\r\n"},
+		{name: "a List", file: "{apiVersion: v1, kind: List, items: [" + other + ", " + own + "]}"},
+		{name: "one kind in two groups", file: namesake + "\n---\n" + own, needsKind: true},
+		{name: "the later of two", file: crdOf("example.com", "Odd", atomic) + "\n---\n" + own},
+		{name: "another kind's", file: other, err: "describes Gadget.example.com, not Odd"},
+		{name: "aliases that are used as people do", file: "{a: &x " + other + ", b: *x, kind: List, items: [" + own + "]}"},
+		{name: "a long string with many aliases", file: "a: &a " + strings.Repeat("x", 160<<10) + "\nb: [" + strings.Repeat("*a, ", 20_000) + "]", err: "YAML aliases"},
+		{name: "or with few", file: "a: &a " + strings.Repeat("x", 160<<10) + "\nb: [" + strings.Repeat("*a, ", 200) + "]", err: "expand"},
+	}
+	for _, tt := range tests {
+		desired, live := odd.parse(t, "users: [{name: mine}]"), odd.stored(t, "users: [{name: theirs}, {name: mine}]")
+		bare := &Odd{Spec: oddSpec{Users: []user{{Name: "mine"}}}}
+		pairs := map[string][2]any{
+			"unstructured": {desired, live}, "typed": {typed.of(t, desired), typed.of(t, live)},
+			"without TypeMeta": {bare, &Odd{Spec: oddSpec{Users: []user{{Name: "theirs"}, {Name: "mine"}}}}},
+		}
+		for name, pair := range pairs {
+			t.Run(tt.name+"/"+name, func(t *testing.T) {
+				diff, err := specdiff.Compare(pair[0], pair[1], specdiff.Schema([]byte(tt.file)))
+				switch {
+				case tt.err != "":
+					require.ErrorContains(t, err, tt.err)
+				case tt.needsKind && pair[0] == any(bare):
+					require.ErrorContains(t, err, "no apiVersion and kind to choose by")
+				default:
+					require.NoError(t, err)
+					assert.Empty(t, diff)
+				}
+			})
+		}
+	}
+	_, err := specdiff.Compare(odd.parse(t, ""), odd.stored(t, ""), specdiff.Schema([]byte(namesake)))
+	require.ErrorContains(t, err, "describes Odd.other.io, not Odd.example.com")
+}
+
+func TestImmutableByRule(t *testing.T) {
+	rule := func(text string) string { return fmt.Sprintf("x-kubernetes-validations: [{rule: %q}]", text) }
+	onField := func(text string) string { return "properties: {a: {type: string, " + rule(text) + "}}" }
+	onParent := func(text string) string { return rule(text) + ", properties: {a: {type: string}, b: {type: string}}" }
+	const change, add, remove = 1, 2, 4
+	tests := []struct {
+		name, spec string
+		refused    int
+	}{
+		{"the usual rule runs only where both exist", onField("self == oldSelf"), change},
+		{"the other way round, in brackets", onField(" ( oldSelf==self )\n"), change},
+		{"among other clauses", onField("size(self) < 9 && (self == oldSelf)"), change},
+		{"with an optional old value", onField("!oldSelf.hasValue() || self == oldSelf.value()"), change},
+		{"once it is not empty", onField(`oldSelf == "" || self == oldSelf`), change},
+		{"an alternative may let it through", onField("self == oldSelf || self == 'y'"), 0},
+		{"a rule of another meaning", onField("self >= oldSelf"), 0},
+		{"a default takes the place of what is removed", "properties: {a: {type: string, default: d, " + rule("self == oldSelf") + "}}", change | remove},
+		{"on the whole parent", onParent("self == oldSelf"), change | add | remove},
+		{"on a field, from its parent", onParent("self.a == oldSelf.a"), change | add | remove},
+		{"on another field", onParent("self.b == oldSelf.b"), 0},
+		{"between two fields", onParent("self.a == oldSelf.b"), 0},
+		{"once it is set", onParent("!has(oldSelf.a) || self.a == oldSelf.a"), change | remove},
+		{"while it is set", onParent("!has(oldSelf.a) || !has(self.a) || self.a == oldSelf.a"), change},
+		{"it has to stay", onParent("!has(oldSelf.a) || has(self.a)"), remove},
+		{"it can neither come nor go", onParent("has(oldSelf.a) == has(self.a)"), add | remove},
+	}
+	updates := map[int][2]string{change: {"a: x", "a: z"}, add: {"b: x", "a: z, b: x"}, remove: {"a: x, b: x", "b: x"}}
+	for _, tt := range tests {
+		for kind, update := range updates {
+			t.Run(tt.name+"/"+update[0]+" to "+update[1], func(t *testing.T) {
+				crd, live := specdiff.Schema([]byte(crdOf("example.com", "Widget", tt.spec))), untyped.of(t, custom.stored(t, update[0]))
+				adopt(t, untyped.of(t, custom.parse(t, update[0])), live, "me", crd)
+				diff := checkedMerge(t, untyped.of(t, custom.parse(t, update[1])), live, specdiff.Track("me"), crd)
+				require.Len(t, diff, 1)
+				assert.Equal(t, tt.refused&kind != 0, diff[0].Immutable)
+			})
+		}
+	}
+
+	whole := odd.in("level: L0, port: '0', pair: ['', ''], @", "") // as its Go type writes it
+	fixed := rule("self == oldSelf")
+	schemaOf := func(spec string) options { return options{specdiff.Schema([]byte(crdOf("example.com", "Odd", spec)))} }
+	item := "items: {type: object, properties: {name: {type: string}, role: {type: string, " + fixed + "}}}"
+	runRows(t, []row{
+		{name: "inside a fixed map", in: whole, opts: schemaOf("properties: {zones: {type: object, additionalProperties: {type: string}, " + fixed + "}}"), desired: "zones: {a: x, b: x}", live: "zones: {a: x}", want: []string{`zones.b: add "x" (immutable)`}},
+		{name: "which may come", in: whole, only: untyped, opts: schemaOf("properties: {zones: {type: object, additionalProperties: {type: string}, " + fixed + "}}"), desired: "zones: {b: x}", live: "paused: true", want: []string{`zones.b: add "x"`}},
+		{
+			name: "in an item that the server can follow", in: whole, opts: schemaOf("properties: {users: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], " + item + "}}"),
+			desired: "users: [{name: a, role: r}, {name: b, role: r}]", live: "users: [{name: a, role: s}]", want: []string{`users[name=a].role: "s" -> "r" (immutable)`, `users[name=b]: add {"name":"b","role":"r"}`},
+		},
+		{name: "a new item of a fixed list", in: whole, opts: schemaOf("properties: {users: {type: array, items: {type: object}, " + fixed + "}}"), desired: "users: [{name: a}, {name: b}]", live: "users: [{name: a}]", want: []string{`users[1]: add {"name":"b"} (immutable)`}},
+		{
+			name: "on a built-in type inside", in: whole, opts: schemaOf("properties: {nested: {type: object, properties: {metadata: {type: object, properties: {name: {type: string, " + fixed + "}}}}}}"),
+			desired: "nested: {metadata: {name: b}}", live: "nested: {metadata: {name: a}}", want: []string{`nested.metadata.name: "a" -> "b" (immutable)`},
+		},
+		{name: "an option names a path", in: custom, opts: options{specdiff.Immutable("spec.a")}, desired: "a: {x: 2}, b: 2", live: "a: {x: 1}, b: 1", want: []string{"a.x: 1 -> 2 (immutable)", "b: 1 -> 2"}},
+		{name: "inside what comes whole", in: container, opts: options{specdiff.Immutable("spec.template.spec.containers[*].securityContext.runAsUser")}, desired: "securityContext: {runAsUser: 1}", want: []string{`securityContext: add {"runAsUser":1} (immutable)`}},
+	})
+}
+
+func TestEquateReadsNoEndlessQuantity(t *testing.T) {
+	same := specdiff.Equate("spec.size", func(a, b resource.Quantity) bool { return a.Cmp(b) == 0 })
+	inside := specdiff.Equate("spec.size", func(_, _ corev1.ResourceRequirements) bool { return true })
+	tests := []struct {
+		name, desired, live string
+		option              specdiff.Option
+		fails               bool
+	}{
+		{"in desired", "size: '1e-999999999'", "size: '1'", same, true},
+		{"in live", "size: '1'", "size: '1e-999999999'", same, false},
+		{"inside a struct, in any case", "size: {LIMITS: {cpu: '1e-999999999'}}", "size: {}", inside, true},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			matches, err := specdiff.Matches(custom.parse(t, tt.desired), custom.stored(t, tt.live), tt.option)
+			assert.False(t, matches)
+			assert.Equal(t, tt.fails, err != nil, err)
+		})
+	}
+}

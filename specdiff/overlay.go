@@ -1,0 +1,84 @@
+package specdiff
+
+import (
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
+	"github.com/reconcilekit/reconcilekit/internal/schema"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/overlay"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
+)
+
+// Overlay returns a copy of base with override laid over it. It is how an operator lets its users override the
+// pod template that it renders, or any other object or part of one. Neither argument is changed.
+//
+// Override may have base's type, or be any value whose JSON has that shape: a struct of your own with some of the
+// fields, a map, an apply configuration or a runtime.RawExtension. A nil, or an empty RawExtension, overrides nothing.
+//
+//   - What override sets wins, by rules 3 and 4 of [Matches], and the rest of base stays. So a Go false or a null
+//     takes nothing away.
+//   - Maps add up key by key. So do lists with a key, such as containers, env, volumes and ports: an item is laid
+//     over the one with its key, or the port with its name, and a new one goes last.
+//   - Lists whose members each stand alone add up too: tolerations, envFrom, capabilities, sysctls, DNS settings,
+//     pod affinities and preferred node affinities.
+//   - Any other list is replaced, such as args and command. So are selectors, and a required node affinity.
+//   - Choosing one member of a one-of clears the others: a probe's handler, a volume's source, value or valueFrom.
+//
+// A field that base's Go type lacks, a value that does not fit and an item without its key are errors that name
+// the place. The result has only the fields that JSON shows.
+func Overlay[T any](base T, override any) (T, error) {
+	var result T
+	var under operand
+	if err := under.read("base", base, &under); err != nil {
+		return result, err
+	}
+	r, err := new(settings).commonRoot(&under)
+	if err != nil {
+		return result, err
+	}
+	merged, treeErr := tree.From(under.value)
+	if treeErr != nil {
+		return result, treeError(under.name, treeErr)
+	}
+	if merged, err = layOver(r.typ, merged, override, under.form != untyped); err != nil {
+		return result, err
+	}
+	content, _ := tree.Plain(merged).(schema.Object)
+	switch any(base).(type) {
+	case *unstructured.Unstructured:
+		return any(&unstructured.Unstructured{Object: content}).(T), nil
+	case unstructured.Unstructured:
+		return any(unstructured.Unstructured{Object: content}).(T), nil
+	}
+	decoded, treeErr := tree.Decode(reflect.TypeOf(base), merged)
+	if treeErr != nil {
+		return result, treeError("override", treeErr)
+	}
+	return decoded.Interface().(T), nil
+}
+
+func layOver(t *schema.Type, base, override any, strict bool) (any, error) {
+	if isnil.Pointer(override) {
+		return base, nil
+	}
+	var over operand
+	if err := over.read("override", override, &over); err != nil {
+		return nil, err
+	}
+	wanted, err := tree.From(over.value)
+	if err == nil && wanted == nil {
+		return base, nil
+	}
+	if err == nil {
+		err = tree.Normalize(t, wanted, tree.NormalizeOptions{Strict: strict})
+	}
+	if err == nil {
+		base, err = overlay.Apply(t, base, wanted)
+	}
+	if err != nil {
+		return nil, treeError(over.name, err)
+	}
+	return base, nil
+}

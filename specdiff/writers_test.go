@@ -1,0 +1,176 @@
+package specdiff_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+func TestVariablesOfOthers(t *testing.T) {
+	const dsn, added = "{name: DSN, value: 'db:$(PW)'}", `env[name=DSN]: add {"name":"DSN","value":"db:$(PW)"}`
+	runRows(t, []row{
+		{name: "a new one follows what it refers to", in: container, desired: "env: [{name: A}, " + dsn + "]", live: "env: [{name: A}, {name: PW}, {name: Z}]", want: []string{added}, merged: "env: [{name: A}, {name: PW}, " + dsn + ", {name: Z}]"},
+		{name: "also where desired has it first", in: container, desired: "env: [" + dsn + ", {name: A}]", live: "env: [{name: A}, {name: PW}]", want: []string{added}, merged: "env: [{name: A}, {name: PW}, " + dsn + "]"},
+		{
+			name: "so does one whose value changes, and ours that need it", in: container, desired: "env: [" + dsn + ", {name: URL, value: $(DSN)}]", live: "env: [{name: DSN, value: x}, {name: URL, value: $(DSN)}, {name: PW}]",
+			want: []string{`env[name=DSN].value: "x" -> "db:$(PW)"`}, merged: "env: [{name: PW}, " + dsn + ", {name: URL, value: $(DSN)}]",
+		},
+		{name: "one that stands is not moved, which would restart its pods", in: container, desired: "env: [" + dsn + "]", live: "env: [" + dsn + ", {name: PW}]"},
+		{name: "a command names no variable", in: container, desired: "env: [{name: A, value: $(date)}, {name: B}]", live: "env: [{name: B}, {name: A, value: $(date)}]"},
+		{name: "nor does an escaped reference", in: container, desired: "env: [{name: B}, {name: A, value: $$(B) $(B}]", live: "env: [{name: A, value: $$(B) $(B}, {name: B}]"},
+		{name: "one to itself orders nothing", in: container, desired: "env: [{name: B}, {name: A, value: $(A)}]", live: "env: [{name: A, value: $(A)}, {name: B}]"},
+	})
+}
+
+func TestWhatOthersNeedStaysUntilTheyDoNot(t *testing.T) {
+	tests := []struct{ name, ours, theirs string }{
+		{"a volume that a sidecar mounts", "volumes: [{name: v, emptyDir: {}}]", "volumeMounts: [{name: v, mountPath: /v}]"},
+		{"a volume that it uses as a device", "volumes: [{name: v, emptyDir: {}}]", "volumeDevices: [{name: v, devicePath: /v}]"},
+		{"a resource claim", "resourceClaims: [{name: v, resourceClaimName: c}]", "resources: {claims: [{name: v}]}"},
+	}
+	for _, tt := range tests {
+		for _, f := range []form{typed, untyped} {
+			t.Run(tt.name+"/"+string(f), func(t *testing.T) {
+				sidecar := "{name: sidecar, " + tt.theirs + "}"
+				live := f.of(t, podSpec.stored(t, tt.ours+", containers: [{name: app, "+tt.theirs+"}, "+sidecar+"]"))
+				adopt(t, f.of(t, podSpec.parse(t, tt.ours+", containers: [{name: app, "+tt.theirs+"}]")), live, "me")
+				desired := f.of(t, podSpec.parse(t, "containers: [{name: app, args: [a]}]"))
+				checkedMerge(t, desired, live, specdiff.Track("me"))
+				assert.Equal(t, f.of(t, podSpec.stored(t, tt.ours+", containers: [{name: app, args: [a]}, "+sidecar+"]")), withoutRecords(live))
+
+				alone := f.of(t, podSpec.stored(t, tt.ours+", containers: [{name: app, args: [a]}]"))
+				alone.SetAnnotations(live.GetAnnotations())
+				checkedMerge(t, desired, alone, specdiff.Track("me"))
+				assert.Equal(t, f.of(t, podSpec.stored(t, "containers: [{name: app, args: [a]}]")), withoutRecords(alone))
+			})
+		}
+	}
+}
+
+func TestOthersAdditionsOutliveAChangeOfTheRecord(t *testing.T) {
+	runRows(t, []row{
+		{name: "a selector, although nothing may be added to ours", in: kind("policy/v1", "PodDisruptionBudget").spec(), earlier: was("minAvailable: 1"), desired: "maxUnavailable: 1", live: "minAvailable: 1, selector: {matchLabels: {a: b}}",
+			want: []string{"maxUnavailable: add 1", "minAvailable: remove 1"}},
+	})
+}
+
+func TestTwoOwnersOfOneAtomicList(t *testing.T) {
+	for _, f := range []form{typed, untyped} {
+		t.Run(string(f), func(t *testing.T) {
+			live := f.of(t, container.stored(t, ""))
+			pass := func(owner, fields string) (diff string, wrote bool) {
+				before := string(encode(t, live))
+				found, err := specdiff.MergeInto(f.of(t, container.parse(t, fields)), live, specdiff.Track(owner))
+				require.NoError(t, err)
+				return found.String(), string(encode(t, live)) != before
+			}
+			settle := func(owner, fields, want string) {
+				t.Helper()
+				pass(owner, fields)
+				diff, wrote := pass(owner, fields)
+				assert.Equal(t, want, diff)
+				assert.False(t, wrote)
+			}
+			settle("first", "args: [a]", "")
+			settle("second", "args: [b], image: i", container.prefix+`args: ["a"] -> ["b"] (left to its other owner, first)`)
+			settle("first", "args: [c]", "")
+			assert.Equal(t, f.of(t, container.stored(t, "args: [c], image: i")), withoutRecords(live))
+
+			// While they agree both record it, and they can still change it one after the other.
+			settle("second", "args: [c]", "")
+			settle("first", "args: [d]", container.prefix+`args: ["c"] -> ["d"] (left to its other owner, second)`)
+			settle("second", "args: [d]", "")
+			settle("first", "args: [d]", "")
+		})
+	}
+}
+
+func TestWhatTheServerWouldRefuseOrKeep(t *testing.T) {
+	const headless = "clusterIP: None, ipFamilyPolicy: RequireDualStack, ipFamilies: [IPv4, IPv6]"
+	claim := kind("v1", "PersistentVolumeClaim")
+	crd := kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+	const class = "metadata: {annotations: {volume.beta.kubernetes.io/storage-class: "
+	runRows(t, []row{
+		{
+			name: "a headless Service's first selector", in: service, desired: "clusterIP: None, selector: {a: x}", live: headless,
+			want:   []string{`selector.a: add "x"`, `ipFamilyPolicy: "RequireDualStack" -> "SingleStack"`, `ipFamilies: ["IPv4","IPv6"] -> ["IPv4"]`},
+			merged: "clusterIP: None, selector: {a: x}, ipFamilyPolicy: SingleStack, ipFamilies: [IPv4]",
+		},
+		{name: "unless desired names the policy", in: service, desired: "clusterIP: None, selector: {a: x}, ipFamilyPolicy: RequireDualStack", live: headless, want: []string{`selector.a: add "x"`}},
+		{name: "or both families", in: service, desired: "clusterIP: None, selector: {a: x}, ipFamilies: [IPv4, IPv6]", live: headless, want: []string{`selector.a: add "x"`}},
+		{name: "an untracked key moves to binaryData", in: configMap, desired: "binaryData: {k: eA==}", live: "data: {k: x, l: x}", want: []string{`binaryData.k: add "(hidden)"`, `data.k: remove "x"`}},
+		{name: "and back", in: configMap, desired: "data: {k: x}", live: "binaryData: {k: eA==}", want: []string{`data.k: add "x"`, `binaryData.k: remove "(hidden)"`}},
+		{name: "a claim's class by annotation", in: claim, desired: class + "b}}", live: class + "a}}", want: []string{`metadata.annotations["volume.beta.kubernetes.io/storage-class"]: "a" -> "b" (immutable)`}},
+		{name: "a definition's scope", in: crd, desired: "spec: {scope: Cluster}", live: "spec: {scope: Namespaced}, status: {conditions: [{type: Established, status: 'True'}]}", want: []string{`spec.scope: "Namespaced" -> "Cluster" (immutable)`}},
+		{name: "until it is established", in: crd, desired: "spec: {scope: Cluster}", live: "spec: {scope: Namespaced}", want: []string{`spec.scope: "Namespaced" -> "Cluster"`}},
+		{
+			name: "a Pod's tolerationSeconds may change", in: pod, earlier: was("tolerations: [{key: a, tolerationSeconds: 1}]"), desired: "tolerations: [{key: a, tolerationSeconds: 2}]", live: "tolerations: [{key: a, tolerationSeconds: 1}]",
+			want: []string{`tolerations[0]: add {"key":"a","tolerationSeconds":2}`, `tolerations[0]: remove {"key":"a","tolerationSeconds":1}`},
+		},
+		{
+			name: "a Pod's request comes back from its limit", in: pod, earlier: was("containers: [{name: c, resources: {requests: {cpu: '1', memory: '1'}}}]"), desired: "containers: [{name: c}]",
+			live: "containers: [{name: c, resources: {requests: {cpu: '1', memory: '1'}, limits: {cpu: 1000m, memory: '2'}}}]",
+			want: []string{`containers[name=c].resources.requests.cpu: remove "1"`, `containers[name=c].resources.requests.memory: remove "1" (immutable)`},
+		},
+		{name: "a beta version goes by the stable one", in: kind("storage.k8s.io/v1beta1", "VolumeAttributesClass"), desired: "driverName: b", live: "driverName: a", want: []string{`driverName: "a" -> "b" (immutable)`}},
+		{name: "for its quantities too", in: kind("autoscaling/v2beta2", "HorizontalPodAutoscaler").spec(), desired: "metrics: [{pods: {target: {value: 1000m}}}]", live: "metrics: [{pods: {target: {value: '1'}}}]"},
+	})
+}
+
+// A fake client gives objects a resourceVersion, and no UID.
+func TestObjectsWithoutUIDs(t *testing.T) {
+	owned := func(owners ...metav1.OwnerReference) *corev1.ConfigMap {
+		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "c", ResourceVersion: "1", OwnerReferences: owners}}
+	}
+	ours := metav1.OwnerReference{APIVersion: "a.io/v1", Kind: "K", Name: "n", Controller: ptr.To(true)}
+	others := map[string]func(*metav1.OwnerReference){
+		"another name": func(r *metav1.OwnerReference) { r.Name = "m" }, "another kind": func(r *metav1.OwnerReference) { r.Kind = "L" },
+		"another group": func(r *metav1.OwnerReference) { r.APIVersion = "b.io/v1" },
+	}
+	for name, change := range others {
+		t.Run(name, func(t *testing.T) {
+			other := ours
+			change(&other)
+			_, err := specdiff.MergeInto(owned(ours), owned(other))
+			require.ErrorIs(t, err, specdiff.ErrOtherController)
+
+			other.Controller = nil
+			live := owned(other)
+			checkedMerge(t, owned(ours), live, specdiff.Track("me"))
+			assert.Equal(t, []metav1.OwnerReference{other, ours}, live.OwnerReferences)
+			checkedMerge(t, owned(), live, specdiff.Track("me"))
+			assert.Equal(t, []metav1.OwnerReference{other}, live.OwnerReferences)
+		})
+	}
+	t.Run("another version is the same owner", func(t *testing.T) {
+		older := ours
+		older.APIVersion = "a.io/v1beta1"
+		live := owned(older)
+		checkedMerge(t, owned(ours), live)
+		assert.Equal(t, []metav1.OwnerReference{ours}, live.OwnerReferences)
+	})
+	t.Run("a Memo goes by kind and name", func(t *testing.T) {
+		var memo specdiff.Memo
+		desired, written := owned(), owned()
+		desired.Data = map[string]string{"pruned": "x"}
+		_, err := memo.Remember(desired, written)
+		require.NoError(t, err)
+		assert.Empty(t, checkedMerge(t, desired, written, specdiff.Remembering(&memo)))
+		written.Name = "d"
+		assert.NotEmpty(t, checkedMerge(t, desired, written, specdiff.Remembering(&memo)))
+	})
+}
+
+func TestADiffReadsBackFromJSON(t *testing.T) {
+	diff := specdiff.Diff{{Path: "a", Kind: specdiff.Reordered, OtherOwner: "o"}, {Path: "b", Kind: specdiff.RecordOnly, Immutable: true}}
+	var read specdiff.Diff
+	require.NoError(t, json.Unmarshal(encode(t, diff), &read))
+	assert.Equal(t, diff, read)
+}
