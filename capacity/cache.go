@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"cmp"
+	"container/heap"
 	"slices"
 	"sync"
 	"time"
@@ -13,14 +14,24 @@ type sizes struct{ memory, disk int64 }
 // cache holds the readings of each machine.
 type cache struct {
 	mu       sync.RWMutex
-	machines map[machineKey]history
+	machines map[machineKey]*history
+	byAge    stalestFirst
 }
 
-type history struct{ memory, disk readings }
+type history struct {
+	key          machineKey
+	memory, disk readings
+	position     int // in byAge
+}
 
-func (h history) smallest() sizes {
+func (h *history) smallest() sizes {
+	if h == nil {
+		return sizes{}
+	}
 	return sizes{memory: h.memory.smallest(), disk: h.disk.smallest()}
 }
+
+func (h *history) lastSeen() time.Time { return h.memory[len(h.memory)-1].seen }
 
 func (c *cache) smallest(key machineKey) sizes {
 	c.mu.RLock()
@@ -33,60 +44,90 @@ func (c *cache) add(key machineKey, s sizes, now time.Time, limit int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.machines == nil {
-		c.machines = map[machineKey]history{}
+		c.machines = map[machineKey]*history{}
 	}
 	h, known := c.machines[key]
-	if !known && len(c.machines) >= limit {
-		delete(c.machines, c.stalest())
+	if !known {
+		if len(c.machines) >= limit {
+			c.remove(c.byAge[0])
+		}
+		h = &history{key: key}
+		c.machines[key] = h
 	}
 	before := h.smallest()
 	h.memory = h.memory.with(reading{s.memory, now})
 	if s.disk > 0 {
 		h.disk = h.disk.with(reading{s.disk, now})
 	}
-	c.machines[key] = h
+	if known {
+		heap.Fix(&c.byAge, h.position)
+	} else {
+		heap.Push(&c.byAge, h)
+	}
 	return h.smallest() != before
 }
 
-func (c *cache) stalest() machineKey {
-	var (
-		stalest machineKey
-		oldest  time.Time
-		found   bool
-	)
-	for key, h := range c.machines {
-		seen := h.memory[len(h.memory)-1].seen
-		if !found || seen.Before(oldest) || seen.Equal(oldest) && key.compare(stalest) < 0 {
-			stalest, oldest, found = key, seen, true
-		}
-	}
-	return stalest
+func (c *cache) remove(h *history) {
+	heap.Remove(&c.byAge, h.position)
+	delete(c.machines, h.key)
 }
 
 func (c *cache) forget(key machineKey) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, known := c.machines[key]
-	delete(c.machines, key)
+	h, known := c.machines[key]
+	if known {
+		c.remove(h)
+	}
 	return known
 }
 
 func (c *cache) expire(cutoff time.Time) (changed int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for key, h := range c.machines {
+	for _, h := range c.machines {
 		before := h.smallest()
-		h = history{memory: h.memory.since(cutoff), disk: h.disk.since(cutoff)}
-		if len(h.memory) == 0 {
-			delete(c.machines, key)
-		} else {
-			c.machines[key] = h
+		if h.lastSeen().Before(cutoff) {
+			c.remove(h)
 		}
+		h.memory, h.disk = h.memory.since(cutoff), h.disk.since(cutoff)
 		if h.smallest() != before {
 			changed++
 		}
 	}
 	return changed
+}
+
+// stalestFirst is a heap. A list would not do, since callers need not observe in the order of their times.
+type stalestFirst []*history
+
+func (s *stalestFirst) Len() int { return len(*s) }
+
+func (s *stalestFirst) Less(i, j int) bool {
+	a, b := (*s)[i], (*s)[j]
+	if order := a.lastSeen().Compare(b.lastSeen()); order != 0 {
+		return order < 0
+	}
+	return a.key.compare(b.key) < 0
+}
+
+func (s *stalestFirst) Swap(i, j int) {
+	all := *s
+	all[i], all[j] = all[j], all[i]
+	all[i].position, all[j].position = i, j
+}
+
+func (s *stalestFirst) Push(item any) {
+	if h, ok := item.(*history); ok {
+		h.position, *s = len(*s), append(*s, h)
+	}
+}
+
+func (s *stalestFirst) Pop() any {
+	last := len(*s) - 1
+	h := (*s)[last]
+	*s = slices.Delete(*s, last, last+1)
+	return h
 }
 
 type reading struct {

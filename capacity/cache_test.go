@@ -1,6 +1,10 @@
 package capacity
 
 import (
+	"cmp"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,4 +35,32 @@ func TestReadingsOfOneMachineAreBounded(t *testing.T) {
 		rs = rs.with(reading{bytes: 1 + i, seen: time.Unix(i, 0)})
 	}
 	require.Len(t, rs, maxReadings)
+}
+
+func TestTheStalestMachineMakesRoom(t *testing.T) {
+	const limit = 6
+	var c cache
+	lastSeen, random := map[int64]int64{}, rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		id, now := random.Int64N(12), random.Int64N(40)
+		switch random.IntN(12) {
+		case 0:
+			c.forget(machineKey{memory: id})
+			delete(lastSeen, id)
+		case 1:
+			c.expire(time.Unix(now, 0))
+			maps.DeleteFunc(lastSeen, func(_, seen int64) bool { return seen < now })
+		default:
+			c.add(machineKey{memory: id}, sizes{memory: 1 + random.Int64N(3)}, time.Unix(now, 0), limit)
+			if _, known := lastSeen[id]; !known && len(lastSeen) == limit {
+				delete(lastSeen, slices.MinFunc(slices.Sorted(maps.Keys(lastSeen)), func(a, b int64) int { return cmp.Compare(lastSeen[a], lastSeen[b]) }))
+			}
+			lastSeen[id] = max(lastSeen[id], now)
+		}
+		require.Len(t, c.byAge, len(lastSeen))
+		for id := range int64(12) {
+			_, known := lastSeen[id]
+			require.Equal(t, known, c.smallest(machineKey{memory: id}).memory > 0)
+		}
+	}
 }

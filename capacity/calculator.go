@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -67,17 +68,22 @@ const (
 	Measured
 )
 
+var sourceNames = []string{"Unknown", "Estimated", "Measured"}
+
 // String returns the name of the constant.
-func (s Source) String() string {
-	return enum.Name("Source", s, "Unknown", "Estimated", "Measured")
-}
+func (s Source) String() string { return enum.Name("Source", s, sourceNames...) }
 
 // MarshalText gives the name of the constant, so that it reads well as JSON.
 func (s Source) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
+// UnmarshalText reads what MarshalText writes.
+func (s *Source) UnmarshalText(text []byte) error {
+	return enum.Read("Source", s, text, sourceNames...)
+}
+
 // Predict returns what a node of machine m will report if its kubelet is as k describes. A nil k has
 // declared nothing, and gets the [DefaultKubelet]. The errors are those of [Allocatable]; with
-// [ErrOverReserved], skip this machine.
+// [ErrOverReserved], skip this machine, unless it is [ErrOnlyByEstimate] too and you want to try one.
 func (c *Calculator) Predict(m Machine, k *Kubelet) (Prediction, error) {
 	r, err := c.rulesFor(k)
 	if err != nil {
@@ -138,6 +144,15 @@ func (c *Calculator) predict(m Machine, images string, r *rules) (Prediction, er
 	}
 	p, err := r.apply(capacity)
 	if err != nil {
+		if memorySource == Estimated {
+			capacity[memory] = bytesOf(key.memory)
+		}
+		if diskSource == Estimated {
+			capacity[disk] = bytesOf(key.disk)
+		}
+		if _, asAdvertised := r.apply(capacity); asAdvertised == nil {
+			err = fmt.Errorf("%w (%w)", err, ErrOnlyByEstimate)
+		}
 		return Prediction{}, err
 	}
 	p.MemorySource, p.DiskSource = memorySource, diskSource

@@ -1,8 +1,10 @@
 package capacity_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -143,4 +145,30 @@ func BenchmarkCatalogue(b *testing.B) {
 			}
 		}
 	})
+}
+
+func TestTooSmallByEstimateIsToldApart(t *testing.T) {
+	k := &capacity.Kubelet{KubeReserved: pairs{"cpu": "1", "memory": "255Mi", "ephemeral-storage": "8Gi"}}
+	for _, tc := range []struct {
+		name, advertised, measured string
+		byEstimate                 bool
+	}{
+		{"memory, by estimate", "cpu=2 memory=512Mi", "", true},
+		{"the disk, by estimate", "cpu=2 memory=4Gi disk=9Gi", "", true},
+		{"as advertised", "cpu=2 memory=350Mi", "", false},
+		{"by estimate, and its disk as advertised", "cpu=2 memory=512Mi disk=8Gi", "", false},
+		{"cpu is not estimated", "cpu=500m memory=4Gi", "", false},
+		{"as measured", "cpu=2 memory=512Mi", "memory=350Mi", false},
+		{"its disk as measured", "cpu=2 memory=4Gi disk=9Gi", "memory=4Gi disk=8Gi", false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c, m := calculator(t), machine(tc.advertised)
+			if tc.measured != "" {
+				observe(t, c, m, tc.measured, time.Unix(1, 0))
+			}
+			_, err := c.Predict(m, k)
+			require.ErrorIs(t, err, capacity.ErrOverReserved)
+			require.Equal(t, tc.byEstimate, errors.Is(err, capacity.ErrOnlyByEstimate), err)
+		})
+	}
 }

@@ -1,4 +1,4 @@
-// Package capacity predicts what a node will be able to hold, before the node exists.
+// Package capacity predicts what a node will be able to hold, before the node exists, and what a pod takes.
 //
 // An autoscaler that predicts too much sends a pod to a machine that it does not fit; the machine is
 // reclaimed and launched again, for ever and with no error. Predicting too little only costs money. So this
@@ -17,6 +17,8 @@
 //     report. Allocatable is never stored, so an edited Kubelet takes effect at once.
 //  5. [Calculator.CheckDrift] says how a node differs from its prediction, and whether the capacity or the
 //     declared Kubelet is at fault.
+//  6. [Requests] says what a pod takes, as the scheduler will count it. [Prediction.Fit] and [FitNode] say
+//     whether some pods have room together, and what is short by how much.
 //
 // # Traps
 //
@@ -30,5 +32,6 @@
 //     that there is no drift.
 //   - The default memory overhead is 256Mi and 5%, not the flat 7.5% of Karpenter providers, which overstates
 //     small machines and wastes large ones. [MemoryOverhead] restores it. Neither is a guarantee.
-//   - [ErrOverReserved] concerns one machine. Skip it, and keep the rest of the catalogue.
+//   - [ErrOverReserved] concerns one machine. Skip it, and keep the rest of the catalogue. With
+//     [ErrOnlyByEstimate] beside it, the machine may start all the same.
 package capacity

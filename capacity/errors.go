@@ -3,17 +3,23 @@ package capacity
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // ErrOverReserved means that a kubelet's settings are valid but this machine is too small for them, so the
 // kubelet would not start there. Skip the machine: a larger one may do. Test for it with [errors.Is].
 var ErrOverReserved = errors.New("the machine is too small for its reservations")
 
+// ErrOnlyByEstimate comes beside [ErrOverReserved] when the machine is large enough as advertised, and too small
+// only once the estimated [Overhead] is off. That estimate errs low, most of all under 1Gi, so its kubelet may well
+// start. To find out, launch one and [Calculator.Observe] its node.
+var ErrOnlyByEstimate = errors.New("by estimate, though not as advertised")
+
 func refuse(err *field.Error) error {
-	return fmt.Errorf("capacity: %w", err)
+	return fmt.Errorf("capacity: %w", excerpt.Error(err))
 }
 
 func missing(argument string) error {
@@ -22,13 +28,4 @@ func missing(argument string) error {
 
 func overReserved(err *field.Error) error {
 	return fmt.Errorf("capacity: %w: %w", ErrOverReserved, err)
-}
-
-// clip shortens a user's text, so that an error that quotes it still fits in a condition.
-func clip(text string) string {
-	const limit = 160
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
 }

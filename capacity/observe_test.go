@@ -3,6 +3,7 @@ package capacity_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -305,4 +306,25 @@ func TestCalculatorIsSafeForConcurrentUse(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func BenchmarkObserveNewMachine(b *testing.B) {
+	for name, limit := range map[string]int{"with room": 1 << 30, "at MaxMachines": 10_000} {
+		b.Run(name, func(b *testing.B) {
+			c, m, node, n := calculator(b, capacity.MaxMachines(limit)), machine("cpu=2 memory=4Gi"), readyNode(list("cpu=2 memory=3800Mi")), int64(0)
+			another := func() {
+				n++
+				m.Type = strconv.FormatInt(n, 10)
+				if _, err := c.Observe(node, m, time.Unix(n, 0)); err != nil {
+					b.Fatal(err)
+				}
+			}
+			for range 10_000 {
+				another()
+			}
+			for b.Loop() {
+				another()
+			}
+		})
+	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // Overhead is how much of an advertised size a guest never sees: Fixed, plus Fraction of the size rounded
@@ -30,7 +32,7 @@ func ParseVMMemoryOverheadPercent(value string) (Overhead, error) {
 			return Overhead{Fraction: fraction}, nil
 		}
 	}
-	return Overhead{}, refuse(field.Invalid(field.NewPath("VM_MEMORY_OVERHEAD_PERCENT"), clip(value), wantFraction))
+	return Overhead{}, refuse(field.Invalid(field.NewPath("VM_MEMORY_OVERHEAD_PERCENT"), excerpt.Of(value), wantFraction))
 }
 
 const wantFraction = "must be at least 0 and below 1, such as 0.075 for 7.5%"

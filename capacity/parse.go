@@ -25,8 +25,8 @@ const maxInput = 1 << 20
 // [*field.Error], as is a result that fails [Kubelet.Validate], or more than 1 MiB of input in all.
 // So is a key in the wrong case, a --config flag without its file, and --max-pods=0.
 //
-// It is more lenient than the kubelet in two ways: quantities may be unquoted numbers, and a file that has
-// a related key may leave out apiVersion and kind.
+// It is more lenient than the kubelet in three ways: quantities may be unquoted numbers, a file that has a
+// related key may leave out apiVersion and kind, and documents of other kinds may come first, as kubeadm's do.
 func ParseKubelet(config []byte, dropIns [][]byte, flags []string) (*Kubelet, error) {
 	if err := checkInputSize(config, dropIns, flags); err != nil {
 		return nil, refuse(err)

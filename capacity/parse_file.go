@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,11 +13,15 @@ import (
 
 	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
+
+const kubeletKind = "KubeletConfiguration"
 
 // header is what a file must say of itself, if it says anything.
 var header = []struct{ key, want string }{
-	{"kind", "KubeletConfiguration"},
+	{"kind", kubeletKind},
 	{"apiVersion", "kubelet.config.k8s.io/v1beta1"},
 }
 
@@ -56,7 +61,7 @@ func (d *draft) refuseNulls(doc document, path *field.Path) *field.Error {
 		entries, _ := doc[s.key].stringMap()
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			if entries[key] == nil {
-				return field.Required(path.Child(s.key).Key(clip(key)), "")
+				return field.Required(path.Child(s.key).Key(excerpt.Of(key)), "")
 			}
 		}
 	}
@@ -91,7 +96,7 @@ func (d *draft) patch(doc document, path *field.Path) *field.Error {
 	for _, h := range header {
 		var got string
 		if y, stated := doc[h.key]; stated && (y.decode(&got) != nil || got != h.want) {
-			return field.NotSupported(path.Child(h.key), clip(got), []string{h.want})
+			return field.NotSupported(path.Child(h.key), excerpt.Of(got), []string{h.want})
 		}
 	}
 	_, recognized := doc["kind"]
@@ -124,21 +129,35 @@ const maxAliasedBytes = 16 * maxInput
 // alias matches every YAML alias, and little else. The optional NUL is for UTF-16.
 var alias = regexp.MustCompile(`\*\x00?[\w-]`)
 
-// parseDocument reads the first YAML document of a file, as the kubelet does.
+// parseDocument reads the first YAML document of a file, as the kubelet does. If that is of another kind, as in
+// kubeadm's files, it reads the first KubeletConfiguration.
 func parseDocument(data []byte, path *field.Path) (document, *field.Error) {
 	// Each use of an alias can cost as much as reading the whole file again.
 	if allowed := maxAliasedBytes / len(data); len(alias.FindAllIndex(data, allowed+1)) > allowed {
 		return nil, field.Invalid(path, field.OmitValueType{}, fmt.Sprintf("a file of its size may use %d YAML aliases", allowed))
 	}
-	var root yamlValue
-	if err := yaml.Unmarshal(plainJSON(data), &root); err != nil {
-		return nil, field.Invalid(path, field.OmitValueType{}, clip(err.Error()))
+	var other document
+	for decoder := yaml.NewDecoder(bytes.NewReader(plainJSON(data))); ; {
+		var (
+			root yamlValue
+			doc  document
+			kind string
+		)
+		err := decoder.Decode(&root)
+		switch {
+		case errors.Is(err, io.EOF) && other != nil:
+			return other, nil // to be refused for its kind
+		case err != nil && !errors.Is(err, io.EOF):
+			return nil, field.Invalid(path, field.OmitValueType{}, err.Error())
+		case err != nil, root.decode(&doc) != nil:
+			return nil, field.Invalid(path, field.OmitValueType{}, "must be a KubeletConfiguration in YAML or JSON")
+		case doc == nil:
+		case doc["kind"].decode(&kind) == nil && (kind == kubeletKind || kind == "" && other == nil):
+			return doc, nil
+		case other == nil:
+			other = doc
+		}
 	}
-	var doc document
-	if root.decode(&doc) != nil || doc == nil {
-		return nil, field.Invalid(path, field.OmitValueType{}, "must be a KubeletConfiguration in YAML or JSON")
-	}
-	return doc, nil
 }
 
 // plainJSON rewrites JSON without the tabs and escapes that YAML lacks, and leaves anything else alone.
@@ -178,7 +197,7 @@ func (y yamlValue) stringMap() (map[string]*string, error) {
 		err = errors.New(typeErr.Errors[0])
 	}
 	if err != nil {
-		return nil, fmt.Errorf("must be a map of strings (%s)", clip(err.Error()))
+		return nil, fmt.Errorf("must be a map of strings (%s)", excerpt.Of(err.Error()))
 	}
 	return entries, nil
 }

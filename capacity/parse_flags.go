@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
@@ -28,7 +30,7 @@ func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
 		i := slices.IndexFunc(settings, func(s setting) bool { return name != "" && s.flag == name })
 		if !strings.HasPrefix(arg, "-") || i >= 0 && !strings.HasPrefix(arg, "--") {
 			// It may be a flag that lost its dashes, so it cannot be skipped.
-			return field.Invalid(path, clip(arg), "must be a flag, such as --max-pods=30")
+			return field.Invalid(path, excerpt.Of(arg), "must be a flag, such as --max-pods=30")
 		}
 		isSwitch := false
 		if i >= 0 {
@@ -51,7 +53,7 @@ func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
 			continue
 		}
 		if err := settings[i].value.set(text); err != nil {
-			return field.Invalid(path.Key("--"+name), clip(text), err.Error())
+			return field.Invalid(path.Key("--"+name), excerpt.Of(text), err.Error())
 		}
 		given[name] = true
 	}
@@ -86,6 +88,7 @@ func withoutComments(element string) string {
 func arguments(flags []string) []string {
 	var args []string
 	for _, element := range flags {
+		element = strings.Map(plainSpace, element)
 		text := withoutComments(element)
 		if text != element && strings.TrimSpace(text) == "" {
 			continue // An empty argument could be taken for a flag's value.
@@ -101,6 +104,14 @@ func arguments(flags []string) []string {
 		}
 	}
 	return args
+}
+
+// plainSpace replaces the no-break and invisible spaces that come with text copied from a web page.
+func plainSpace(r rune) rune {
+	if r != '\n' && r != '\r' && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)) {
+		return ' '
+	}
+	return r
 }
 
 // unquote removes the quotes that a shell or systemd would have.

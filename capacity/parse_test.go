@@ -273,3 +273,31 @@ func TestParseKubeletNamesTheLine(t *testing.T) {
 	_, err := parse(header+"kubeReserved: cpu=1", nil, nil)
 	require.ErrorContains(t, err, "must be a map of strings (line 3: ")
 }
+
+func TestParseKubeletTakesAnySpace(t *testing.T) {
+	for _, space := range []string{"\u00a0", "\u202f", "\u3000", "\u200b", "\ufeff", "\v"} {
+		k, err := capacity.ParseKubelet(nil, nil, []string{strings.ReplaceAll(" --v=2 --max-pods 30 --kube-reserved=cpu=1 # --max-pods=9", " ", space)})
+		require.NoError(t, err, "%q", space)
+		require.Equal(t, &capacity.Kubelet{MaxPods: 30, KubeReserved: pairs{"cpu": "1"}, EvictionHard: pairs{}}, k, "%q", space)
+	}
+}
+
+func TestParseKubeletFindsItsDocument(t *testing.T) {
+	const ours, kubeadm = "kind: KubeletConfiguration\nmaxPods: 30\n", "kind: InitConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\n"
+	for name, documents := range map[string][]string{
+		"after other kinds":          {kubeadm, "kind: KubeProxyConfiguration\n", ours},
+		"after empty documents":      {"# cluster\n", "", kubeadm, "", ours},
+		"the first of two":           {kubeadm, ours, "kind: KubeletConfiguration\nmaxPods: 9\n"},
+		"no kind will do only first": {"maxPods: 30\n", kubeadm},
+		"and not later":              {kubeadm, "maxPods: 9\n", ours},
+		"what follows is not read":   {ours, "{{"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			k, err := capacity.ParseKubelet([]byte(strings.Join(documents, "---\n")), nil, nil)
+			require.NoError(t, err)
+			require.EqualValues(t, 30, k.MaxPods)
+		})
+	}
+	_, err := capacity.ParseKubelet([]byte(kubeadm+"---\nkind: ClusterConfiguration\n"), nil, nil)
+	requireField(t, "config.kind", err)
+}

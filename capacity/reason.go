@@ -27,3 +27,10 @@ const (
 	ReasonUnderstated Reason = "Understated" // it holds more, as is usual after an estimate
 	ReasonExact       Reason = "Exact"       // it holds what was predicted
 )
+
+// What [Prediction.Fit] or [FitNode] found. The first that applies is given.
+const (
+	ReasonInsufficient Reason = "Insufficient" // some resource is short
+	ReasonRoomUnknown  Reason = "RoomUnknown"  // none is known to be, but one has no figure
+	ReasonFits         Reason = "Fits"         // there is room for all the pods
+)

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // rules are a Kubelet with its strings parsed. They never change once compiled.
@@ -83,7 +85,7 @@ func compile(k *Kubelet, path *field.Path) (*rules, field.ErrorList) {
 	if k.ReservedSystemCPUs != "" {
 		var err error
 		if r.reservedCPUs, err = parseCPUList(k.ReservedSystemCPUs); err != nil {
-			errs = append(errs, field.Invalid(path.Child("reservedSystemCPUs"), clip(k.ReservedSystemCPUs), err.Error()))
+			errs = append(errs, field.Invalid(path.Child("reservedSystemCPUs"), excerpt.Of(k.ReservedSystemCPUs), err.Error()))
 		}
 		r.cpu.system = countOf(r.reservedCPUs.count)
 	}
@@ -102,7 +104,7 @@ func parseReserved(reserved map[string]string, cpuReplaced bool, path *field.Pat
 	for _, key := range slices.Sorted(maps.Keys(reserved)) {
 		name := corev1.ResourceName(key)
 		if !slices.Contains(reservable, name) {
-			errs = append(errs, field.NotSupported(path.Key(clip(key)), clip(key), reservable))
+			errs = append(errs, field.NotSupported(path.Key(excerpt.Of(key)), excerpt.Of(key), reservable))
 			continue
 		}
 		if name == cpu && cpuReplaced {
@@ -110,7 +112,7 @@ func parseReserved(reserved map[string]string, cpuReplaced bool, path *field.Pat
 		}
 		q, err := parseAmount(name, reserved[key])
 		if err != nil {
-			errs = append(errs, field.Invalid(path.Key(key), clip(reserved[key]), err.Error()))
+			errs = append(errs, field.Invalid(path.Key(key), excerpt.Of(reserved[key]), err.Error()))
 			continue
 		}
 		list[name] = q
@@ -124,12 +126,12 @@ func parseThresholds(thresholds map[string]string, path *field.Path) (map[corev1
 	for _, signal := range slices.Sorted(maps.Keys(thresholds)) {
 		name, known := signals[signal]
 		if !known {
-			errs = append(errs, field.NotSupported(path.Key(clip(signal)), clip(signal), slices.Sorted(maps.Keys(signals))))
+			errs = append(errs, field.NotSupported(path.Key(excerpt.Of(signal)), excerpt.Of(signal), slices.Sorted(maps.Keys(signals))))
 			continue
 		}
 		t, err := parseThreshold(name, thresholds[signal])
 		if err != nil {
-			errs = append(errs, field.Invalid(path.Key(signal), clip(thresholds[signal]), err.Error()))
+			errs = append(errs, field.Invalid(path.Key(signal), excerpt.Of(thresholds[signal]), err.Error()))
 		}
 		byResource[name] = t
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 	"github.com/reconcilekit/reconcilekit/internal/isnil"
 )
 
@@ -121,5 +122,5 @@ func checkOwner(owner metav1.Object, path *field.Path) *field.Error {
 }
 
 func badInput(err *field.Error) error {
-	return fmt.Errorf("ephemeral: %w", err)
+	return fmt.Errorf("ephemeral: %w", excerpt.Error(err))
 }

@@ -1,6 +1,7 @@
 package ephemeral
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -35,8 +36,8 @@ type Expansion struct {
 //  1. If the template differs in an immutable field, only a new claim will do. Fields that it leaves out are not
 //     compared, except that no volumeMode means Filesystem. Nor are labels and volumeAttributesClassName.
 //  2. If the claim already requests that size, the reason tells how far the volume has come.
-//  3. A smaller size is a shrink, unless it is still above the volume's capacity. Then the patch takes back a
-//     part of the earlier expansion, which is the way out of one that failed. That needs Kubernetes 1.32.
+//  3. A smaller size is a shrink, unless the volume has not grown that far. Then the patch takes back a part
+//     of the earlier expansion, which is the way out of one that failed. That needs Kubernetes 1.32.
 //  4. A larger size needs a bound claim, and a class with allowVolumeExpansion.
 //
 // Any claim can be expanded, a StatefulSet's too, so it is for the caller to know that the claim is its own: see
@@ -64,7 +65,7 @@ func Expand(
 		}
 		expansion.EventType = corev1.EventTypeNormal
 		expansion.Patch, err = requestPatch(claim, size)
-	case ReasonShrink, ReasonImmutableField, ReasonNotExpandable, ReasonExpansionInfeasible:
+	case ReasonShrink, ReasonImmutableField, ReasonNotExpandable, ReasonExpansionInfeasible, ReasonExpansionError:
 		expansion.EventType = corev1.EventTypeWarning
 	}
 	return expansion, err
@@ -101,6 +102,8 @@ func judgeSize(claim *corev1.PersistentVolumeClaim, size resource.Quantity, clas
 		return judgeProgress(&claim.Status, size)
 	case change == 0:
 		return ReasonUpToDate, "already requests " + quantity.String(size)
+	case change < 0 && short && grownPast(&claim.Status, size):
+		return ReasonShrink, "cannot shrink " + fromTo + ", since its volume has grown and only its file system has not"
 	case change < 0 && short:
 		return ReasonReduceExpansion, "can lower its request " + fromTo + ", since its volume has not grown that far"
 	case change < 0:
@@ -126,18 +129,50 @@ func judgeProgress(status *corev1.PersistentVolumeClaimStatus, request resource.
 	if tried, ok := status.AllocatedResources[corev1.ResourceStorage]; ok && state == corev1.PersistentVolumeClaimControllerResizeInfeasible &&
 		quantity.Cmp(tried, request) > 0 {
 		// That failure was of a larger request, and the driver has yet to try this one.
-		state = ""
+		return ReasonExpanding, "is growing " + fromTo
 	}
-	waitsForNode := slices.ContainsFunc(status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
-		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending && c.Status == corev1.ConditionTrue
-	})
+	failure := cmp.Or(condition(status, corev1.PersistentVolumeClaimControllerResizeError), condition(status, corev1.PersistentVolumeClaimNodeResizeError))
 	switch {
 	case state == corev1.PersistentVolumeClaimControllerResizeInfeasible, state == corev1.PersistentVolumeClaimNodeResizeInfeasible:
-		return ReasonExpansionInfeasible, fmt.Sprintf("failed to grow %s (%s)", fromTo, state)
-	case waitsForNode, state == corev1.PersistentVolumeClaimNodeResizePending:
+		return ReasonExpansionInfeasible, fmt.Sprintf("failed to grow %s (%s)%s", fromTo, state, driversWords(failure))
+	case failure != nil:
+		return ReasonExpansionError, fmt.Sprintf("failed to grow %s, and the driver will try again (%s)%s", fromTo, failure.Type, driversWords(failure))
+	case condition(status, corev1.PersistentVolumeClaimFileSystemResizePending) != nil, state == corev1.PersistentVolumeClaimNodeResizePending:
 		return ReasonFileSystemResizePending, "waits for a node to grow its file system " + fromTo + ", which some drivers do only when a pod starts"
 	}
 	return ReasonExpanding, "is growing " + fromTo
+}
+
+// grownPast reports whether the volume is larger than size already. A claim's capacity does not show that until a
+// node has grown the file system too.
+func grownPast(status *corev1.PersistentVolumeClaimStatus, size resource.Quantity) bool {
+	if reached, ok := status.AllocatedResources[corev1.ResourceStorage]; ok && quantity.Cmp(reached, size) <= 0 {
+		return false
+	}
+	state, stated := status.AllocatedResourceStatuses[corev1.ResourceStorage]
+	return slices.Contains(nodeStates, state) || !stated && condition(status, corev1.PersistentVolumeClaimFileSystemResizePending) != nil
+}
+
+// nodeStates are those of an expansion whose controller has done its part.
+var nodeStates = []corev1.ClaimResourceStatus{
+	corev1.PersistentVolumeClaimNodeResizePending, corev1.PersistentVolumeClaimNodeResizeInProgress, corev1.PersistentVolumeClaimNodeResizeInfeasible,
+}
+
+// condition returns the condition of this type if it is true.
+func condition(status *corev1.PersistentVolumeClaimStatus, kind corev1.PersistentVolumeClaimConditionType) *corev1.PersistentVolumeClaimCondition {
+	for i := range status.Conditions {
+		if c := &status.Conditions[i]; c.Type == kind && c.Status == corev1.ConditionTrue {
+			return c
+		}
+	}
+	return nil
+}
+
+func driversWords(failure *corev1.PersistentVolumeClaimCondition) string {
+	if failure == nil || failure.Message == "" {
+		return ""
+	}
+	return ": " + strings.TrimRight(failure.Message, ". \n")
 }
 
 // classObstacle says why the claim's class stands in the way of an expansion, or "".

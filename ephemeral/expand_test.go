@@ -32,6 +32,12 @@ func TestExpand(t *testing.T) {
 			}
 		}
 	}
+	failed := func(kind corev1.PersistentVolumeClaimConditionType, status corev1.ConditionStatus) func(*pvc) {
+		return func(c *pvc) {
+			c.Status.Conditions = append(c.Status.Conditions, corev1.PersistentVolumeClaimCondition{Type: kind, Status: status, Message: "over quota."})
+		}
+	}
+	allocated := func(size string) func(*pvc) { return func(c *pvc) { c.Status.AllocatedResources = storage(size) } }
 	pending := func(c *pvc) { c.Status.Phase = corev1.ClaimPending }
 	behind := capacity("1Gi")
 	type edits = []func(*pvc)
@@ -67,6 +73,18 @@ func TestExpand(t *testing.T) {
 		{"the volume is growing", "2Gi", edits{behind, fileSystemPending(corev1.ConditionFalse)}, ephemeral.ReasonExpanding, "", "", "from 1Gi to 2Gi"},
 		{"the file system waits, by its condition", "2Gi", edits{behind, fileSystemPending(corev1.ConditionTrue)}, ephemeral.ReasonFileSystemResizePending, "", "", ""},
 		{"the file system waits, by its status", "2Gi", edits{behind, state("NodeResizePending")}, ephemeral.ReasonFileSystemResizePending, "", "", ""},
+		{"the controller failed", "2Gi", edits{behind, state("ControllerResizeInProgress"), failed("ControllerResizeError", "True")}, ephemeral.ReasonExpansionError, "Warning", "", ": over quota"},
+		{"the node failed", "2Gi", edits{behind, fileSystemPending("True"), failed("NodeResizeError", "True")}, ephemeral.ReasonExpansionError, "Warning", "", "NodeResizeError.: over quota"},
+		{"a failure that is over", "2Gi", edits{behind, failed("NodeResizeError", "False")}, ephemeral.ReasonExpanding, "", "", ""},
+		{"a failure left on a volume that has grown", "2Gi", edits{failed("NodeResizeError", "True")}, ephemeral.ReasonUpToDate, "", "", ""},
+		{"a failure of an earlier, larger request", "2Gi", edits{behind, state("ControllerResizeInfeasible"), allocated("2Ti"), failed("ControllerResizeError", "True")}, ephemeral.ReasonExpanding, "", "", ""},
+		{"the driver says why it gave up", "2Gi", edits{behind, state("ControllerResizeInfeasible"), failed("ControllerResizeError", "True")}, ephemeral.ReasonExpansionInfeasible, "Warning", "", ": over quota"},
+		{"less, while the controller is at work", "1.5Gi", edits{behind, state("ControllerResizeInProgress"), allocated("2Gi")}, ephemeral.ReasonReduceExpansion, "Normal", "1536Mi", ""},
+		{"less, once the disk has grown", "1.5Gi", edits{behind, state("NodeResizePending"), allocated("2Gi")}, ephemeral.ReasonShrink, "Warning", "", "has grown"},
+		{"less, while the node is at work", "1.5Gi", edits{behind, state("NodeResizeInProgress")}, ephemeral.ReasonShrink, "Warning", "", "has grown"},
+		{"less, after the node gave up", "1.5Gi", edits{behind, state("NodeResizeInfeasible")}, ephemeral.ReasonShrink, "Warning", "", "has grown"},
+		{"less, where only a condition shows the growth", "1.5Gi", edits{behind, fileSystemPending("True")}, ephemeral.ReasonShrink, "Warning", "", "has grown"},
+		{"less, down to what the disk has grown to", "1.5Gi", edits{behind, state("NodeResizePending"), allocated("1.5Gi")}, ephemeral.ReasonReduceExpansion, "Normal", "1536Mi", ""},
 		{"the controller gave up", "2Gi", edits{behind, state("ControllerResizeInfeasible")}, ephemeral.ReasonExpansionInfeasible, "Warning", "", ""},
 		{"the node gave up", "2Gi", edits{behind, state("NodeResizeInfeasible")}, ephemeral.ReasonExpansionInfeasible, "Warning", "", ""},
 		{"the driver gave up on an earlier, larger request", "2Gi", edits{behind, state("ControllerResizeInfeasible"), func(c *pvc) {

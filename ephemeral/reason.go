@@ -41,6 +41,7 @@ const (
 	ReasonExpanding               Reason = "Expanding"               // the request is made, and the volume has yet to grow
 	ReasonFileSystemResizePending Reason = "FileSystemResizePending" // the volume has grown, and its file system waits for a node
 	ReasonExpansionInfeasible     Reason = "ExpansionInfeasible"     // the driver has given up on the request
+	ReasonExpansionError          Reason = "ExpansionError"          // the driver failed, as on a cloud's quota, and tries again
 	ReasonShrink                  Reason = "Shrink"                  // the template asks for less
 	ReasonImmutableField          Reason = "ImmutableField"          // the template differs in a field that cannot change
 	ReasonNotBound                Reason = "NotBound"                // only a bound claim can change its size

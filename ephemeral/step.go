@@ -19,13 +19,18 @@ const (
 	Nothing               // do nothing, and do not try again
 )
 
+var actionNames = []string{"Wait", "Create", "Use", "Nothing"}
+
 // String returns the action's name.
-func (a Action) String() string {
-	return enum.Name("Action", a, "Wait", "Create", "Use", "Nothing")
-}
+func (a Action) String() string { return enum.Name("Action", a, actionNames...) }
 
 // MarshalText gives the action's name, so that it reads well as JSON.
 func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (a *Action) UnmarshalText(text []byte) error {
+	return enum.Read("Action", a, text, actionNames...)
+}
 
 // Step is the decision for one ephemeral volume.
 type Step struct {

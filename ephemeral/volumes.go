@@ -21,13 +21,18 @@ const (
 	Unmounted               // no container has it, though its claim is created all the same
 )
 
+var accessNames = []string{"ReadWrite", "ReadOnly", "Unmounted"}
+
 // String returns the name of the access.
-func (a Access) String() string {
-	return enum.Name("Access", a, "ReadWrite", "ReadOnly", "Unmounted")
-}
+func (a Access) String() string { return enum.Name("Access", a, accessNames...) }
 
 // MarshalText gives the name of the access, so that it reads well as JSON.
 func (a Access) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (a *Access) UnmarshalText(text []byte) error {
+	return enum.Read("Access", a, text, accessNames...)
+}
 
 // Volume is an ephemeral volume, as a policy or a scheduler sees it.
 type Volume struct {

@@ -20,13 +20,18 @@ const (
 	Recreate                     // only a new pod can have the new template
 )
 
+var verdictNames = []string{"Undecided", "Unchanged", "InPlace", "Recreate"}
+
 // String returns the verdict's name.
-func (v Verdict) String() string {
-	return enum.Name("Verdict", v, "Undecided", "Unchanged", "InPlace", "Recreate")
-}
+func (v Verdict) String() string { return enum.Name("Verdict", v, verdictNames...) }
 
 // MarshalText returns the same name, for JSON and logs.
 func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (v *Verdict) UnmarshalText(text []byte) error {
+	return enum.Read("Verdict", v, text, verdictNames...)
+}
 
 // Assessment is the answer of [Assess].
 type Assessment struct {

@@ -284,6 +284,65 @@ func TestAssessPodLevelResources(t *testing.T) {
 	})
 }
 
+func TestAssessDerivesPodLevelValuesAgain(t *testing.T) {
+	const asks, one, two = "memory=1Gi/", "memory=256Mi/1Gi", "memory=256Mi/2Gi"
+	pair := func(size, own string) *corev1.PodTemplateSpec { return template(size, second(size), podLevel(own)) }
+	rows := map[string]assessment{
+		"up with the containers":   {from: pair(one, asks), to: pair(two, asks), live: pair(one, "memory=1Gi/2Gi"), resized: two + "; " + two + "; memory=1Gi/4Gi"},
+		"down with the containers": {from: pair(two, asks), to: pair(one, asks), live: pair(two, "memory=1Gi/4Gi"), resized: one + "; " + one + "; memory=1Gi/2Gi"},
+		"up with the pod's request": {
+			from: pair(one, asks), to: pair(one, "memory=3Gi/"), live: pair(one, "memory=1Gi/2Gi"), resized: one + "; " + one + "; memory=3Gi/3Gi",
+		},
+		"beside a limit for another resource": {
+			from: template(one, podLevel("cpu=1/1")), to: template(two, podLevel("cpu=1/1")),
+			live: template(one, podLevel("cpu=1/1 memory=256Mi/1Gi")), resized: two + "; cpu=1/1 memory=256Mi/2Gi",
+		},
+		"a derived request too, which keeps the QoS class": {
+			from: template("memory=/2Gi", podLevel("cpu=1/")), to: template("memory=/1Gi", podLevel("cpu=1/")),
+			live: template("memory=2Gi/2Gi", podLevel("cpu=1/ memory=2Gi/2Gi")), resized: "memory=1Gi/1Gi; cpu=1/ memory=1Gi/1Gi",
+		},
+		"injected containers count": {
+			from: template(one, podLevel(asks)), to: template(two, podLevel(asks)),
+			live: template(one, sidecar(one), podLevel("memory=1Gi/2Gi")), resized: one + "; " + two + "; memory=1Gi/3Gi",
+		},
+		"after an autoscaler's change": {
+			from: template(two, podLevel(asks)), to: template(one, podLevel(asks)),
+			live: template("memory=256Mi/1536Mi", podLevel("memory=1Gi/2Gi")), resized: one + "; memory=1Gi/1Gi",
+		},
+		"in whole bytes": {
+			from: pair(one, "memory=1/"), to: pair("memory=0/0.1Gi", "memory=1/"), live: pair(one, "memory=1/2Gi"),
+			resized: "memory=0/107374183; memory=0/107374183; memory=1/214748366",
+		},
+		"someone else's is not lowered": {from: pair(two, asks), to: pair(one, asks), live: pair(two, "memory=1Gi/8Gi"), resized: one + "; " + one + "; memory=1Gi/8Gi"},
+		"but is raised":                 {from: pair(one, asks), to: pair(two, asks), live: pair(one, "memory=1Gi/3Gi"), resized: two + "; " + two + "; memory=1Gi/4Gi"},
+		"unless the change is not about it": {
+			from: pair(one, asks), to: pair("memory=128Mi/1Gi", asks), live: pair(one, "memory=1Gi/1536Mi"),
+			resized: "memory=128Mi/1Gi; memory=128Mi/1Gi; memory=1Gi/1536Mi",
+		},
+		"a stated one stays":    {from: pair(one, "memory=1Gi/2Gi"), to: pair(two, "memory=1Gi/2Gi"), resized: two + "; " + two + "; memory=1Gi/2Gi"},
+		"1.36 has derived none": {from: pair(one, asks), to: pair(two, asks), resized: two + "; " + two + "; " + asks},
+		"a new pod would have none, as a container has no limit": {
+			from: pair(one, asks), to: pair("memory=256Mi/", "memory=3Gi/"), live: pair(one, "memory=1Gi/2Gi"), recreate: resize.ReasonResourceRemoved,
+		},
+		"or as it has no resources of its own": {
+			from: template(one, podLevel(asks)), to: template(two), live: template(one, podLevel("memory=1Gi/1Gi")), recreate: resize.ReasonResourceRemoved,
+		},
+		"more huge pages need a new pod, and are no error": {
+			from: template(one+" hugepages-2Mi=/2Mi", second(""), podLevel(asks)), to: template(one+" hugepages-2Mi=/4Mi", second(""), podLevel(asks)),
+			live: template(one+" hugepages-2Mi=2Mi/2Mi", second(""), podLevel(asks+" hugepages-2Mi=2Mi/2Mi")), recreate: resize.ReasonResourceImmutable,
+		},
+		"empty resources made the pod BestEffort": {
+			from: template(small, podLevel("")), to: template(large, podLevel("")), resized: large + "; ",
+			pod: func(p *corev1.Pod) { p.Status.QOSClass = corev1.PodQOSBestEffort },
+		},
+	}
+	for name, row := range rows {
+		row.version = "1.37"
+		rows[name] = row
+	}
+	runAssessments(t, rows)
+}
+
 func TestAssessKnowsWhatAProcessSees(t *testing.T) {
 	both := func(a assessment, from, to string, edits ...edit) assessment {
 		a.from, a.to = template(from, edits...), template(to, edits...)

@@ -11,6 +11,11 @@ import (
 // awaitKubelet returns the step for a pod whose spec holds the target.
 func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
 	status := lastingStatus(r.Pod)
+	// Before 1.34 a kubelet does not say which spec it has seen, so only time shows that it is through with this one.
+	presumed := status.State == InProgress && r.Pod.Status.ObservedGeneration == 0 && silent(r.Pod) && reportedStatus(r.Pod, true).State == Done
+	if presumed && !m.Waiting.IsZero() && !m.Deferred && r.left(m.Waiting, r.Policy.conditionGrace()) <= 0 {
+		status, presumed = newStatus(Done, ""), false
+	}
 	if name, ok := starting(r.Pod); ok && status.State == Done {
 		// It may never start, as with too little memory, so this wait is timed like any other.
 		status = Status{State: InProgress, Reason: ReasonNotRunning, Message: "Container " + name + " has not yet started with its new resources."}
@@ -23,6 +28,9 @@ func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
 	}
 
 	patience, limited := r.Policy.patience(status)
+	if presumed {
+		patience, limited = r.Policy.conditionGrace(), true
+	}
 	if limited && patience == 0 {
 		return r.recreate(f), nil
 	}
@@ -81,10 +89,9 @@ func (p *Policy) patience(s Status) (span time.Duration, limited bool) {
 // had them, and the pod may not yet show as unready.
 func starting(pod *corev1.Pod) (name string, ok bool) {
 	statuses := containerStatuses(pod)
-	always := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Spec.RestartPolicy == ""
 	for c, role := range containers(&pod.Spec) {
 		if s := statuses[c.Name]; s != nil && role != initOnly &&
-			(s.State.Waiting != nil || s.State.Terminated != nil && (always || role == sidecar)) {
+			(s.State.Waiting != nil || s.State.Terminated != nil && !endedForGood(pod, c, s)) {
 			return c.Name, true
 		}
 	}

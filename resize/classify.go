@@ -37,7 +37,7 @@ var answers = []struct {
 	{ReasonWrongEndpoint, refusal.Sign{Code: 422, Phrases: []string{"pod updates may not change fields other than"}}},
 	// Before the rules for resizes, since an answer can hold both.
 	{ReasonInvalidTarget, refusal.Sign{Code: 422, Phrases: []string{
-		"must be less than or equal to", "must be greater than or equal to", "must be equal to",
+		"must be less than or equal to", "must be greater than or equal to", "must be equal to", "is insufficient to cover",
 	}}},
 	{ReasonUnsupported, refusal.Sign{Code: 422, Phrases: []string{"node without support for resize"}}},
 	{ReasonIneligible, refusal.Sign{Code: 422, Phrases: []string{

@@ -74,6 +74,7 @@ func TestClassify(t *testing.T) {
 			"a policy":                        answer(422, "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: no"),
 		},
 		resize.ReasonInvalidTarget: {
+			"less than its claims take": answer(422, "pod level request for cpu is insufficient to cover the claims"),
 			"a request above its limit": answer(422, "must be less than or equal to cpu limit of 200m"),
 			"and ineligible, too":       answer(422, "[must be less than or equal to cpu limit of 1, Pod QOS Class may not change]"),
 		},

@@ -41,6 +41,26 @@ func containerStatuses(pod *corev1.Pod) map[string]*corev1.ContainerStatus {
 	return byName
 }
 
+// endedForGood reports whether c has exited and will not run again. Its own restart rules come first, then its
+// own policy, then the pod's.
+func endedForGood(pod *corev1.Pod, c *corev1.Container, status *corev1.ContainerStatus) bool {
+	exit := status.State.Terminated
+	if exit == nil {
+		return false
+	}
+	for _, rule := range c.RestartPolicyRules {
+		if on := rule.ExitCodes; on != nil &&
+			slices.Contains(on.Values, exit.ExitCode) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+			return false // every action of a rule is a restart
+		}
+	}
+	policy := pod.Spec.RestartPolicy
+	if c.RestartPolicy != nil {
+		policy = corev1.RestartPolicy(*c.RestartPolicy)
+	}
+	return policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure && exit.ExitCode == 0
+}
+
 // ended says why the kubelet will never resize pod, if it is at the end of its life.
 func ended(pod *corev1.Pod) *finding {
 	switch {

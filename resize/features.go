@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // Features says what an API server lets a resize do. The zero value describes Kubernetes 1.33 and is safe on
@@ -50,5 +52,5 @@ func FeaturesOf(serverVersion string) (Features, error) {
 }
 
 func badInput(err *field.Error) error {
-	return fmt.Errorf("resize: %w", err)
+	return fmt.Errorf("resize: %w", excerpt.Error(err))
 }

@@ -194,6 +194,27 @@ func TestNext(t *testing.T) {
 			w.pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
 			w.expect("StampDone")
 		},
+		"a kubelet of 1.33 without cpu quota gets some time, and costs no pod": func(w *world) {
+			w.policy.StuckTimeout = time.Second
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.pod.Status.ObservedGeneration = 0
+			w.pod.Status.ContainerStatuses[0].Resources.Limits["cpu"] = resources(small).Limits["cpu"]
+			w.expect("Mark/InProgress")
+			w.pass(29 * time.Second)
+			w.expect("Wait/InProgress")
+			w.pass(time.Second)
+			w.expect("StampDone Finish")
+		},
+		"a derived pod limit goes along, and comes back with a revert": func(w *world) {
+			w.with(template("memory=1Gi/1Gi", podLevel("memory=1Gi/")), template("memory=1Gi/2Gi", podLevel("memory=1Gi/")))
+			w.pod, w.policy.Features = running(template("memory=1Gi/1Gi", podLevel("memory=1Gi/1Gi"))), featuresOf(w.t, "1.37")
+			w.expect("Mark Resize Wait")
+			assert.Equal(w.t, "memory=1Gi/2Gi; memory=1Gi/2Gi", spellPod(w.pod))
+			w.target = "a"
+			w.expect("Mark Resize")
+			w.completes("memory=1Gi/1Gi; memory=1Gi/1Gi")
+		},
 		"labels and annotations go with the last patch": func(w *world) {
 			w.with(template(small, label("old", "x"), annotation("a.io/note", "1")), template(large, label("new", `"x"`), annotation("a.io/note", "2")))
 			w.policy.PatchLabels, w.policy.PatchAnnotations = []string{"*"}, []string{"a.io/*"}
@@ -688,5 +709,44 @@ func BenchmarkNextUpToDate(b *testing.B) {
 		if step, err := resize.Next(r); step.Action != resize.Nothing {
 			b.Fatal(step, err)
 		}
+	}
+}
+
+func TestNextWaitsOnlyForAContainerThatRunsAgain(t *testing.T) {
+	const in, notIn = corev1.ContainerRestartRuleOnExitCodesOpIn, corev1.ContainerRestartRuleOnExitCodesOpNotIn
+	for name, row := range map[string]struct {
+		pod  corev1.RestartPolicy
+		own  corev1.ContainerRestartPolicy
+		rule corev1.ContainerRestartRuleOnExitCodesOperator // about exit code 42
+		exit int32
+		want string
+	}{
+		"its own Never":            {"Always", "Never", "", 1, "StampDone"},
+		"its own Always":           {"Never", "Always", "", 0, "Wait/NotRunning"},
+		"its own OnFailure, done":  {"Always", "OnFailure", "", 0, "StampDone"},
+		"its own OnFailure, again": {"Never", "OnFailure", "", 1, "Wait/NotRunning"},
+		"the pod's OnFailure":      {"OnFailure", "", "", 137, "Wait/NotRunning"},
+		"a rule that lists it":     {"Always", "Never", in, 42, "Wait/NotRunning"},
+		"a rule that does not":     {"Always", "Never", in, 1, "StampDone"},
+		"a rule that excepts it":   {"Always", "Never", notIn, 42, "StampDone"},
+		"a rule for all others":    {"Always", "Never", notIn, 0, "Wait/NotRunning"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, template(small), template(large))
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.pod.Spec.RestartPolicy = row.pod
+			c := &w.pod.Spec.Containers[0]
+			if row.own != "" {
+				c.RestartPolicy = &row.own
+			}
+			if row.rule != "" {
+				c.RestartPolicyRules = []corev1.ContainerRestartRule{{
+					Action: corev1.ContainerRestartRuleActionRestart, ExitCodes: &corev1.ContainerRestartRuleOnExitCodes{Operator: row.rule, Values: []int32{42}},
+				}}
+			}
+			w.pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: row.exit}}
+			w.expect(row.want)
+		})
 	}
 }

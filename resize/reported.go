@@ -2,6 +2,7 @@ package resize
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,16 +15,22 @@ var (
 	minCPURequest = resource.MustParse("2m")  // 2 shares
 	maxCPURequest = resource.MustParse("256") // 262144 shares
 	minCPULimit   = resource.MustParse("10m") // a quota of 1 ms in the default period
-	// A pod-level request is read back from a cgroup weight, of which one step is just under this.
+	// A pod-level request is read back from a cgroup weight, which can lose this much.
 	cpuWeightStep = resource.MustParse("27m")
 )
 
+// pageSizes are those that Linux runs with. It rounds a cgroup's memory limit down to whole pages.
+var pageSizes = []int64{4 << 10, 16 << 10, 64 << 10}
+
 // reportedStatus compares a pod's spec with the resources in its status.
-func reportedStatus(pod *corev1.Pod) Status {
+//
+// A kubelet with cpuCFSQuota off sets no cpu limit, and reports the one that a container started with for as long
+// as it runs. So if the kubelet is known to be through with the spec, such a limit is not waited for.
+func reportedStatus(pod *corev1.Pod, through bool) Status {
 	if len(pod.Spec.Containers) == 0 || len(pod.Status.ContainerStatuses) == 0 {
 		return unreported("the pod's containers")
 	}
-	statuses, result := containerStatuses(pod), newStatus(Done, "")
+	statuses, result, quotaOff := containerStatuses(pod), newStatus(Done, ""), false
 	for c, role := range containers(&pod.Spec) {
 		status := statuses[c.Name]
 		switch {
@@ -32,21 +39,32 @@ func reportedStatus(pod *corev1.Pod) Status {
 			return unreported(describe(c.Name))
 		case len(status.AllocatedResources) > 0 && !agree(c.Resources.Requests, status.AllocatedResources, sameRequest):
 			return newStatus(Unobserved, "")
-		case status.Resources == nil:
-		case !agree(c.Resources.Requests, status.Resources.Requests, sameRequest),
-			!agree(c.Resources.Limits, status.Resources.Limits, sameLimit):
+		case status.Resources == nil, sameResourcesAs(c, status, sameLimit):
+		case through && !restartsFor(c, corev1.ResourceCPU) && sameResourcesAs(c, status, anyCPU(sameLimit)):
+			quotaOff = true
+		default:
 			result = newStatus(InProgress, describe(c.Name)+" still has other resources")
 		}
 	}
-	if own := podResources(&pod.Spec); asksForAny(own) {
-		if pod.Status.Resources == nil {
-			return unreported(describe(podLevel))
-		}
-		if !podLevelApplied(pod) {
-			result = newStatus(InProgress, "its pod-level resources are still others")
-		}
+	switch {
+	case !asksForAny(podResources(&pod.Spec)):
+	case pod.Status.Resources == nil && !reportsResources(pod):
+		return unreported(describe(podLevel))
+	case pod.Status.Resources == nil: // a kubelet before 1.36 reports only containers
+	case !podLevelApplied(pod, quotaOff):
+		result = newStatus(InProgress, "its pod-level resources are still others")
 	}
 	return result
+}
+
+func sameResourcesAs(c *corev1.Container, status *corev1.ContainerStatus, limit comparison) bool {
+	return agree(c.Resources.Requests, status.Resources.Requests, sameRequest) && agree(c.Resources.Limits, status.Resources.Limits, limit)
+}
+
+func anyCPU(same comparison) comparison {
+	return func(name corev1.ResourceName, want, got resource.Quantity) bool {
+		return name == corev1.ResourceCPU || same(name, want, got)
+	}
 }
 
 func unreported(owner string) Status {
@@ -98,20 +116,37 @@ func sameLimit(name corev1.ResourceName, want, got resource.Quantity) bool {
 	return quantity.Equal(applied(name, want), applied(name, got))
 }
 
+// sameWeight is sameRequest for a value that is read from the pod's cgroup.
+func sameWeight(name corev1.ResourceName, want, got resource.Quantity) bool {
+	near := quantity.Cmp(quantity.Sub(want, got), cpuWeightStep) <= 0 && quantity.Cmp(quantity.Sub(got, want), cpuWeightStep) <= 0
+	return name == corev1.ResourceCPU && near || sameRequest(name, want, got)
+}
+
+// sameCgroupLimit is sameLimit for a value that is read from the pod's cgroup.
+func sameCgroupLimit(name corev1.ResourceName, want, got resource.Quantity) bool {
+	if sameLimit(name, want, got) {
+		return true
+	}
+	if name == corev1.ResourceCPU {
+		return quantity.Equal(quantity.RoundUp(want, -2), got) // systemd takes whole percents of a CPU
+	}
+	bytes := want.Value()
+	return slices.ContainsFunc(pageSizes, func(page int64) bool { return got.CmpInt64(bytes-bytes%page) == 0 })
+}
+
 // podLevelApplied compares pod-level resources with the pod's cgroup, which also holds the overhead of its
 // runtime class.
-func podLevelApplied(pod *corev1.Pod) bool {
+func podLevelApplied(pod *corev1.Pod, quotaOff bool) bool {
 	orWithOverhead := func(same comparison) comparison {
 		return func(name corev1.ResourceName, want, got resource.Quantity) bool {
 			return same(name, want, got) || same(name, quantity.Add(want, pod.Spec.Overhead[name]), got)
 		}
 	}
-	sameWeight := func(name corev1.ResourceName, want, got resource.Quantity) bool {
-		near := quantity.Cmp(quantity.Sub(want, got), cpuWeightStep) < 0 && quantity.Cmp(quantity.Sub(got, want), cpuWeightStep) < 0
-		return name == corev1.ResourceCPU && near || sameRequest(name, want, got)
+	spec, status, limit := pod.Spec.Resources, &pod.Status, orWithOverhead(sameCgroupLimit)
+	if quotaOff {
+		limit = anyCPU(limit)
 	}
-	spec, status := pod.Spec.Resources, &pod.Status
 	return (len(status.AllocatedResources) == 0 || agree(spec.Requests, status.AllocatedResources, orWithOverhead(sameRequest))) &&
 		agree(spec.Requests, status.Resources.Requests, orWithOverhead(sameWeight)) &&
-		agree(spec.Limits, status.Resources.Limits, orWithOverhead(sameLimit))
+		agree(spec.Limits, status.Resources.Limits, limit)
 }

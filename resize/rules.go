@@ -46,6 +46,10 @@ func sameQOS(u *update) *finding {
 	if last == "" {
 		last = qosOf(u.live)
 	}
+	// Up to 1.36 an empty spec.resources makes a pod BestEffort, whatever its containers have.
+	if _, own := u.live[podLevel]; !own && u.pod.Spec.Resources != nil && last == corev1.PodQOSBestEffort && qosOf(u.live) != last {
+		return nil
+	}
 	if next := qosOf(u.target); next != last {
 		return found(ReasonQOSChanged, "The QoS class would change from %s to %s.", last, next)
 	}

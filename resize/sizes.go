@@ -32,10 +32,11 @@ type side struct {
 	of          func(size) amounts
 }
 
-var sides = []side{
-	{"requests", "request", func(s size) amounts { return s.Requests }},
-	{"limits", "limit", func(s size) amounts { return s.Limits }},
-}
+var (
+	requests = side{"requests", "request", func(s size) amounts { return s.Requests }}
+	limits   = side{"limits", "limit", func(s size) amounts { return s.Limits }}
+	sides    = []side{requests, limits}
+)
 
 // sizesOf returns a copy of the resources in spec, as the server would store them. No map in it is nil.
 func sizesOf(spec *corev1.PodSpec) sizes {

@@ -2,6 +2,7 @@ package resize
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,13 +24,16 @@ const (
 	Done                    // the containers have what the spec asks for
 )
 
+var stateNames = []string{"Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done"}
+
 // String returns the state's name.
-func (s State) String() string {
-	return enum.Name("State", s, "Unobserved", "InProgress", "Deferred", "Infeasible", "Errored", "Done")
-}
+func (s State) String() string { return enum.Name("State", s, stateNames...) }
 
 // MarshalText returns the same name, for JSON and logs.
 func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (s *State) UnmarshalText(text []byte) error { return enum.Read("State", s, text, stateNames...) }
 
 // Status is the answer of [StatusOf].
 type Status struct {
@@ -63,7 +67,8 @@ var legacyStates = map[string]State{"InProgress": InProgress, "Deferred": Deferr
 //
 // Done is about the spec that pod holds, so a pod read from before a resize is Done with its old resources.
 // Nor is Done ready: a container that is restarting reports what it will start with. A limit that only the
-// status has does not count: no resize can remove a limit, so waiting for it to go would never end.
+// status has does not count: no resize can remove a limit, so waiting for it to go would never end. Nor
+// does an old cpu limit once the kubelet has seen the spec and reports no resize: with cpuCFSQuota off it stays.
 func StatusOf(pod *corev1.Pod) Status {
 	if pod == nil {
 		return Status{Reason: ReasonPodGone, Message: "There is no pod."}
@@ -85,7 +90,15 @@ func StatusOf(pod *corev1.Pod) Status {
 		s.MaybeStale = true
 		return s
 	}
-	return reportedStatus(pod)
+	// At the first generation there was no resize to be through with.
+	return reportedStatus(pod, pod.Status.ObservedGeneration > 1 && silent(pod))
+}
+
+// silent reports whether the kubelet says nothing of a resize, not even of an earlier one.
+func silent(pod *corev1.Pod) bool {
+	return pod.Status.Resize == "" && !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return (c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress) && c.Status == corev1.ConditionTrue
+	})
 }
 
 func stale(pod *corev1.Pod, observed int64) bool {

@@ -26,13 +26,18 @@ const (
 	Nothing       // the pod is up to date, terminating or gone
 )
 
+var actionNames = []string{"Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing"}
+
 // String returns the action's name.
-func (a Action) String() string {
-	return enum.Name("Action", a, "Wait", "Mark", "Resize", "StampDone", "Finish", "NeedsRecreate", "Blocked", "Nothing")
-}
+func (a Action) String() string { return enum.Name("Action", a, actionNames...) }
 
 // MarshalText returns the same name, for JSON and logs.
 func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (a *Action) UnmarshalText(text []byte) error {
+	return enum.Read("Action", a, text, actionNames...)
+}
 
 // Step is the answer of [Next].
 type Step struct {

@@ -51,7 +51,9 @@ func newUpdate(pod *corev1.Pod, from, to *corev1.PodTemplateSpec, p *Policy, m *
 	u.target = merge(u.before, old, want)
 	resolveClashes(u.target, want)
 	roundMemory(&pod.Spec, u.live, u.target, p.Features)
+	u.deriveAgain(requests, totalRequest, old, want)
 	coverContainers(&pod.Spec, &to.Spec, u.target)
+	u.deriveAgain(limits, derivedLimit, old, want)
 	if err := validateNewPod(&to.Spec, want, u.target); err != nil {
 		return nil, err
 	}

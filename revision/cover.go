@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/canon"
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
 
@@ -96,7 +97,7 @@ func cover(c Change) (Coverage, *field.Error) {
 
 	switch left := differences(after, wanted, within); {
 	case len(left) > 0:
-		return Coverage{Left: left, Reason: ReasonNotCovered, Message: "No updater covers " + listSome(left) + "."}, nil
+		return Coverage{Left: left, Reason: ReasonNotCovered, Message: "No updater covers " + excerpt.Of(listSome(left)) + "."}, nil
 	case len(differences(before, wanted, within)) == 0:
 		return Coverage{Covered: true, Reason: ReasonUpToDate, Message: "There is nothing to update."}, nil
 	}

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 const (
@@ -40,7 +42,7 @@ func Decode[T any](revision *appsv1.ControllerRevision, into *T) error {
 		if revision != nil {
 			cause.BadValue = revision.Name
 		}
-		return fmt.Errorf("revision: %w: %w", ErrUnreadable, cause)
+		return fmt.Errorf("revision: %w: %w", ErrUnreadable, excerpt.Error(cause))
 	}
 	*into = template
 	return nil

@@ -8,6 +8,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // fetchMissing asks the server for the revisions in use that the cache lacks. The caches of pods and revisions lag
@@ -25,7 +27,7 @@ func (p *pass) fetchMissing() error {
 		}
 		switch found, err := p.fetch(id); {
 		case err != nil:
-			return fmt.Errorf("revision: reading %s: %w", id, err)
+			return fmt.Errorf("revision: reading %s: %w", excerpt.Of(id), err)
 		case found == nil:
 			p.gone[id] = true
 		default:

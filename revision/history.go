@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/enum"
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 	"github.com/reconcilekit/reconcilekit/internal/isnil"
 )
 
@@ -128,13 +129,18 @@ const (
 	Delete                     // delete an unused revision that is beyond the limit
 )
 
+var actionNames = []string{"", "Adopt", "Create", "Renumber", "Delete"}
+
 // String returns the action's name.
-func (a Action) String() string {
-	return enum.Name("Action", a, "", "Adopt", "Create", "Renumber", "Delete")
-}
+func (a Action) String() string { return enum.Name("Action", a, actionNames...) }
 
 // MarshalText gives the action's name, so that it reads well as JSON.
 func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (a *Action) UnmarshalText(text []byte) error {
+	return enum.Read("Action", a, text, actionNames...)
+}
 
 // Reason is why a decision was made, fit for an Event or a Condition.
 type Reason string
@@ -217,7 +223,7 @@ func first(errs field.ErrorList) (least *field.Error) {
 }
 
 func badInput(err *field.Error) error {
-	return fmt.Errorf("revision: %w", err)
+	return fmt.Errorf("revision: %w", excerpt.Error(err))
 }
 
 // invalid leaves the value out, since a template may hold secrets.

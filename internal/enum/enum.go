@@ -18,6 +18,9 @@ func Name[E ~int8](typeName string, value E, names ...string) string {
 
 // Read sets into to the value that Name prints as text. Any other text is an error, and leaves into alone.
 func Read[E ~int8](typeName string, into *E, text []byte, names ...string) error {
+	if into == nil {
+		return fmt.Errorf("cannot read into a nil *%s", typeName)
+	}
 	name := string(text)
 	value := slices.Index(names, name)
 	if value < 0 {

@@ -85,3 +85,8 @@ func (m Method) String() string { return enum.Name("Method", m, methodNames...) 
 
 // MarshalText returns the same name, for JSON and logs.
 func (m Method) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (m *Method) UnmarshalText(text []byte) error {
+	return enum.Read("Method", m, text, methodNames...)
+}

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ func Next(r Request) (Plan, error) {
 		return newPass(r).reportNoRevision(), nil
 	}
 	if err := r.validate(); err != nil {
-		return Plan{}, fmt.Errorf("rollout: %w", err)
+		return Plan{}, badInput(err)
 	}
 	p := newPass(r)
 	if !p.blind {
@@ -30,7 +29,7 @@ func Next(r Request) (Plan, error) {
 		p.continueInFlight()
 	}
 	if r.Name == "" && p.creates() {
-		return Plan{}, fmt.Errorf("rollout: %w", field.Required(field.NewPath("Name"), "a member has to be created, and is named after it"))
+		return Plan{}, badInput(field.Required(field.NewPath("Name"), "a member has to be created, and is named after it"))
 	}
 	return p.report(), nil
 }

@@ -83,13 +83,18 @@ const (
 	Delete
 )
 
+var actionNames = []string{"Wait", "Create", "UpdateInPlace", "Delete"}
+
 // String returns the constant's name.
-func (a Action) String() string {
-	return enum.Name("Action", a, "Wait", "Create", "UpdateInPlace", "Delete")
-}
+func (a Action) String() string { return enum.Name("Action", a, actionNames...) }
 
 // MarshalText returns the same name, for JSON and logs.
 func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (a *Action) UnmarshalText(text []byte) error {
+	return enum.Read("Action", a, text, actionNames...)
+}
 
 // Reason says why, in a word fit for an Event or a condition.
 type Reason string

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +28,7 @@ import (
 // Method, Rank and MarkedForDeletion are left to the caller, who may also overrule any of the above.
 func FromPod(pod *corev1.Pod, revisionLabel string) (Member, error) {
 	if pod == nil {
-		return Member{}, fmt.Errorf("rollout: %w", field.Required(field.NewPath("pod"), ""))
+		return Member{}, badInput(field.Required(field.NewPath("pod"), ""))
 	}
 	revisionLabel = cmp.Or(revisionLabel, appsv1.ControllerRevisionHashLabelKey)
 	m := Member{
@@ -44,7 +43,7 @@ func FromPod(pod *corev1.Pod, revisionLabel string) (Member, error) {
 	}
 	if m.Revision == "" {
 		path := field.NewPath("metadata", "labels").Key(revisionLabel)
-		return Member{}, fmt.Errorf("rollout: %w", field.Required(path, "it names the revision of pod "+pod.Name))
+		return Member{}, badInput(field.Required(path, "it names the revision of pod "+pod.Name))
 	}
 	if ready := condition(pod, corev1.PodReady); ready.Status == corev1.ConditionTrue && !m.Stopped {
 		m.Ready, m.ReadySince = true, ready.LastTransitionTime.Time

@@ -1,10 +1,13 @@
 package rollout
 
 import (
+	"fmt"
 	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // Request is everything that a plan depends on.
@@ -93,4 +96,8 @@ func (r *Request) validateMembers() *field.Error {
 		}
 	}
 	return nil
+}
+
+func badInput(err *field.Error) error {
+	return fmt.Errorf("rollout: %w", excerpt.Error(err))
 }

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -80,9 +79,9 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	i := slices.IndexFunc(modeNames, func(known string) bool { return strings.EqualFold(known, name) })
 	switch {
 	case m == nil:
-		return fmt.Errorf("rollout: %w", field.Required(field.NewPath("Mode"), ""))
+		return badInput(field.Required(field.NewPath("Mode"), ""))
 	case i < 0:
-		return fmt.Errorf("rollout: %w", field.NotSupported(field.NewPath("Mode"), name, modeNames))
+		return badInput(field.NotSupported(field.NewPath("Mode"), name, modeNames))
 	}
 	*m = Mode(i)
 	return nil

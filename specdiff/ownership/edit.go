@@ -9,6 +9,8 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // Edit is a change to an object's managedFields.
@@ -44,7 +46,7 @@ const (
 var ErrUntracked = errors.New("the object has no managedFields")
 
 func badInput(err *field.Error) error {
-	return fmt.Errorf("ownership: %w", err)
+	return fmt.Errorf("ownership: %w", excerpt.Error(err))
 }
 
 func checkManager(where *field.Path, name string) error {

@@ -4,41 +4,41 @@ import (
 	"slices"
 	"strings"
 
-	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
 
 // divide lists, once sources have given up what they can, the paths that were free to go and those that were not.
 func (l *ledger) divide(sources []*entry, paths []fieldpath.Path, texts []string) (free, stuck string) {
+	root, trails := newPatterns(paths)
+	read := root.survey(l.read...)
+	kept := make([]survey, len(sources))
+	for i, source := range sources {
+		kept[i] = root.survey(source.fields)
+	}
 	var went, stayed []string
 	for i, path := range paths {
-		if slices.ContainsFunc(sources, func(e *entry) bool { return l.isStuck(e, path) }) {
+		if slices.ContainsFunc(kept, func(s survey) bool { return l.isStuck(s, read, path, trails[i]) }) {
 			stayed = append(stayed, texts[i])
 		} else {
 			went = append(went, texts[i])
 		}
 	}
-	return strings.Join(went, ", "), strings.Join(stayed, ", ")
+	return excerpt.Of(strings.Join(went, ", ")), excerpt.Of(strings.Join(stayed, ", "))
 }
 
-// isStuck reports whether source has kept a path: as an item's key, or inside a value that it owns whole.
-func (l *ledger) isStuck(source *entry, path fieldpath.Path) bool {
-	if !under(source.fields, path).Empty() {
+// isStuck reports whether a source has kept a path: as an item's key, or inside a value that it owns whole. That
+// an entry owned parts of a value, when it was read, shows that the value is not atomic.
+func (l *ledger) isStuck(kept, read survey, path fieldpath.Path, trail []*pattern) bool {
+	if kept.owned[trail[len(path)]] {
 		return l.left.Empty() // or else it stays for its API version
 	}
 	for depth := len(path) - 1; depth > 0; depth-- {
-		if !under(source.fields, path[:depth]).Empty() {
-			return !l.hadParts(path[:depth]) && !isGranularMetadata(path[:depth])
+		if kept.owned[trail[depth]] {
+			return !read.hasParts[trail[depth]] && !isGranularMetadata(path[:depth])
 		}
 	}
 	return false
-}
-
-// hadParts reports whether an entry that was read owned anything below a path, which shows that it is not atomic.
-func (l *ledger) hadParts(path fieldpath.Path) bool {
-	parts := path.Child(fieldpath.Step{Kind: fieldpath.Wildcard})
-	return slices.ContainsFunc(l.read, func(fields *smd.Set) bool { return !under(fields, parts).Empty() })
 }
 
 // closePaths is close for an edit of chosen paths, of which some may be stuck.

@@ -1,11 +1,14 @@
 package ownership
 
 import (
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
 // Drop makes a manager give up paths. Their values stay, and no later apply by that manager removes them. Use it to
@@ -73,9 +76,10 @@ func Migrate(object metav1.Object, to string, from ...string) (Edit, error) {
 		return Edit{}, err
 	}
 	l.migrate(to, from)
+	givers := excerpt.Of(fmt.Sprintf("%q", from))
 	return l.close(
-		because(ReasonMoved, "Manager %q takes over the fields of %q.", to, from),
-		because(ReasonUpToDate, "Manager %q has nothing to take over from %q.", to, from))
+		because(ReasonMoved, "Manager %q takes over the fields of %s.", to, givers),
+		because(ReasonUpToDate, "Manager %q has nothing to take over from %s.", to, givers))
 }
 
 func checkHandOver(toPath *field.Path, to string, fromPath *field.Path, from ...string) error {

@@ -40,36 +40,6 @@ const byKeyAdvice = "managedFields know no positions: name an item by its key, a
 
 func isPosition(step fieldpath.Step) bool { return step.Kind == fieldpath.Indexed }
 
-// under returns the members of set that are at or below one of the paths.
-func under(set *smd.Set, paths ...fieldpath.Path) *smd.Set {
-	if slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return len(p) == 0 }) {
-		return set
-	}
-	found := &smd.Set{}
-	if len(paths) == 0 {
-		return found
-	}
-	for element := range set.Members.All() {
-		step := stepOf(element)
-		if slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return len(p) == 1 && p[0].Selects(step) }) {
-			found.Members.Insert(element)
-		}
-	}
-	for element := range set.Children.All() {
-		var rest []fieldpath.Path
-		step := stepOf(element)
-		for _, path := range paths {
-			if path[0].Selects(step) {
-				rest = append(rest, path[1:])
-			}
-		}
-		if below := under(set.WithPrefix(element), rest...); !below.Empty() {
-			*found.Children.Descend(element) = *below
-		}
-	}
-	return found
-}
-
 // itemsAround returns the list items that enclose the members of set, and their key fields.
 func itemsAround(set *smd.Set) *smd.Set {
 	items := &smd.Set{}
