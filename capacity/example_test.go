@@ -14,26 +14,12 @@ import (
 	"github.com/reconcilekit/reconcilekit/capacity"
 )
 
-func size(cpu, memory string) corev1.ResourceList {
-	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
-}
-
-// registered returns a node of 8Gi whose bootstrap holds back 1124Mi.
-func registered() *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker-1"}}
-	node.Status.Capacity = size("4", "7745Mi")
-	node.Status.Allocatable = size("4", "6621Mi")
-	node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110")
-	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
-	return node
-}
-
 func ExampleAllocatable() {
 	kubelet := &capacity.Kubelet{
 		KubeReserved: map[string]string{"cpu": "400m", "memory": "1Gi"},
 		EvictionHard: map[string]string{"memory.available": "400Mi"},
 	}
-	allocatable, err := capacity.Allocatable(size("2", "3905948Ki"), kubelet)
+	allocatable, err := capacity.Allocatable(corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("3905948Ki")}, kubelet)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -74,7 +60,7 @@ func ExampleParseVMMemoryOverheadPercent() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	prediction, err := calculator.Predict(capacity.Machine{Advertised: size("2", "8Gi")}, nil)
+	prediction, err := calculator.Predict(capacity.Machine{Advertised: corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("8Gi")}}, nil)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -84,7 +70,7 @@ func ExampleParseVMMemoryOverheadPercent() {
 
 func ExampleCalculator_Predict() {
 	var calculator capacity.Calculator
-	machine := capacity.Machine{Type: "cpx32", Images: []string{"ubuntu-24.04"}, Advertised: size("4", "8Gi")}
+	machine := capacity.Machine{Type: "cpx32", Images: []string{"ubuntu-24.04"}, Advertised: corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("8Gi")}}
 	kubelet := &capacity.Kubelet{KubeReserved: map[string]string{"memory": "1Gi"}}
 
 	prediction, err := calculator.Predict(machine, kubelet)
@@ -101,8 +87,8 @@ func ExampleCalculator_Predict() {
 func ExampleCalculator_PredictAll() {
 	var calculator capacity.Calculator
 	catalogue := []capacity.Machine{
-		{Type: "tiny", Advertised: size("1", "1Gi")},
-		{Type: "large", Advertised: size("4", "8Gi")},
+		{Type: "tiny", Advertised: corev1.ResourceList{"cpu": resource.MustParse("1"), "memory": resource.MustParse("1Gi")}},
+		{Type: "large", Advertised: corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("8Gi")}},
 	}
 	kubelet := &capacity.Kubelet{KubeReserved: map[string]string{"memory": "1Gi"}}
 
@@ -127,8 +113,11 @@ func ExampleCalculator_PredictAll() {
 
 func ExampleCalculator_Observe() {
 	var calculator capacity.Calculator
-	machine := capacity.Machine{Type: "cpx32", Images: []string{"ubuntu-24.04"}, Advertised: size("4", "8Gi")}
-	node, now := registered(), time.Now()
+	machine := capacity.Machine{Type: "cpx32", Images: []string{"ubuntu-24.04"}, Advertised: corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("8Gi")}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker-1"}}
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	node.Status.Capacity = corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("7745Mi")}
+	now := time.Now()
 
 	observation, err := calculator.Observe(node, machine, now)
 	if err != nil {
@@ -149,7 +138,12 @@ func ExampleCalculator_Observe() {
 
 func ExampleCalculator_CheckDrift() {
 	var calculator capacity.Calculator
-	machine, node := capacity.Machine{Advertised: size("4", "8Gi")}, registered()
+	machine := capacity.Machine{Advertised: corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("8Gi")}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker-1"}}
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	node.Status.Capacity = corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("7745Mi")}
+	node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("6621Mi")}
+	node.Status.Allocatable["pods"] = resource.MustParse("110")
 	kubelet := &capacity.Kubelet{KubeReserved: map[string]string{"memory": "512Mi"}} // In truth, 1Gi.
 
 	prediction, err := calculator.Predict(machine, kubelet)
@@ -164,4 +158,53 @@ func ExampleCalculator_CheckDrift() {
 		fmt.Println(drift.Reason, drift.Message)
 	}
 	// Output: Overstated On node worker-1, memory was predicted 293Mi too high (219Mi too low due to the capacity, 512Mi too high due to the declared kubelet).
+}
+
+func ExampleRequests() {
+	spec := &corev1.PodSpec{Containers: []corev1.Container{
+		{Name: "app", Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{"memory": resource.MustParse("500Mi")}}},
+		{Name: "proxy"},
+	}}
+	var limitRanges corev1.LimitRangeList // of the pod's namespace
+	limitRanges.Items = []corev1.LimitRange{{Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{
+		{Type: corev1.LimitTypeContainer, DefaultRequest: corev1.ResourceList{"cpu": resource.MustParse("250m")}},
+	}}}}
+
+	requests, err := capacity.Requests(spec, capacity.Admission{LimitRanges: limitRanges.Items})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(requests.Cpu(), requests.Memory())
+	// Output: 500m 500Mi
+}
+
+func ExamplePrediction_Fit() {
+	var calculator capacity.Calculator
+	machine := capacity.Machine{Advertised: corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("8Gi")}}
+	pod := corev1.ResourceList{"cpu": resource.MustParse("3310m")} // from capacity.Requests
+	daemon := corev1.ResourceList{"cpu": resource.MustParse("587m")}
+
+	prediction, err := calculator.Predict(machine, &capacity.Kubelet{KubeReserved: map[string]string{"cpu": "200m"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fit, err := prediction.Fit(pod, daemon)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(fit.Fits, fit.Message)
+	// Output: false The pods do not fit: cpu is short by 97m.
+}
+
+func ExampleFitNode() {
+	node := &corev1.Node{}
+	node.Status.Allocatable = corev1.ResourceList{"memory": resource.MustParse("6Gi"), "pods": resource.MustParse("110")}
+	pod := corev1.ResourceList{"memory": resource.MustParse("4Gi")} // from capacity.Requests
+
+	fit, err := capacity.FitNode(node, pod, pod)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(fit.Reason, fit.Short.Memory())
+	// Output: Insufficient 2Gi
 }

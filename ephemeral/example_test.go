@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/ephemeral"
 )
@@ -40,10 +41,14 @@ func ExampleClaim() {
 }
 
 func ExampleClaimFor() {
+	template := &corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse("10Gi")}},
+	}}
 	database := &metav1.ObjectMeta{Namespace: "shop", Name: "orders", UID: "6f1c"} // your custom resource
 	kind := schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"}
 
-	claim, err := ephemeral.ClaimFor(database, kind, types.NamespacedName{Name: "orders-backup"}, newTemplate("10Gi"))
+	claim, err := ephemeral.ClaimFor(database, kind, types.NamespacedName{Name: "orders-backup"}, template)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -52,7 +57,9 @@ func ExampleClaimFor() {
 }
 
 func ExampleOwnedBy() {
-	pod := newPod("db-0", ephemeralVolume("scratch"))
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{}}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-0", UID: "6f1c"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: source}}
 	claim, _ := ephemeral.Claim(pod, "scratch")
 	fmt.Println(ephemeral.OwnedBy(claim, pod))
 
@@ -64,9 +71,17 @@ func ExampleOwnedBy() {
 }
 
 func ExampleNext() {
-	pod := newPod("db-0", ephemeralVolume("data"), ephemeralVolume("logs"), ephemeralVolume("scratch"))
-	// These two stand for a lister and a client: the first claim is bound, and the last is over quota.
-	lookup := lookupIn(boundClaim("1.5Gi"))
+	template := &corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse("10Gi")}},
+	}}
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: template}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-0", UID: "6f1c"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "logs", VolumeSource: source}, {Name: "scratch", VolumeSource: source}}
+	// These two stand for a lister and a client: no claim exists yet, and the second is over quota.
+	lookup := func(name string) (*corev1.PersistentVolumeClaim, error) {
+		return nil, apierrors.NewNotFound(corev1.Resource("persistentvolumeclaims"), name)
+	}
 	create := func(claim *corev1.PersistentVolumeClaim) error {
 		if claim.Name == "db-0-logs" {
 			return nil
@@ -95,7 +110,9 @@ func ExampleNext() {
 }
 
 func ExampleValidatePod() {
-	pod := newPod("db-0", volumeFrom("data", &corev1.PersistentVolumeClaimTemplate{}))
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{}}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-0", UID: "6f1c"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
 
 	for _, err := range ephemeral.ValidatePod(pod) {
 		fmt.Println(err)
@@ -106,7 +123,12 @@ func ExampleValidatePod() {
 }
 
 func ExampleValidateTemplate() {
-	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: []corev1.Volume{ephemeralVolume("scratch")}}}
+	claim := &corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse("10Gi")}},
+	}}
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: claim}}
+	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: "scratch", VolumeSource: source}}}}
 	set := strings.Repeat("a", 243)
 
 	for _, replicas := range []int{10, 11} {
@@ -120,7 +142,11 @@ func ExampleValidateTemplate() {
 }
 
 func ExampleCollisions() {
-	pods := []corev1.Pod{*newPod("a-b", ephemeralVolume("c")), *newPod("a", ephemeralVolume("b-c"))}
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{}}}
+	pods := []corev1.Pod{
+		{ObjectMeta: metav1.ObjectMeta{Name: "a-b"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: "c", VolumeSource: source}}}},
+		{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: "b-c", VolumeSource: source}}}},
+	}
 
 	for _, collision := range ephemeral.Collisions(pods) {
 		fmt.Println(collision.Message)
@@ -129,7 +155,9 @@ func ExampleCollisions() {
 }
 
 func ExampleWarnings() {
-	pod := newPod("db-0", ephemeralVolume("scratch"))
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{}}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-0", UID: "6f1c"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: source}}
 	classes := []storagev1.StorageClass{{ObjectMeta: metav1.ObjectMeta{
 		Name:        "standard",
 		Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
@@ -142,11 +170,15 @@ func ExampleWarnings() {
 }
 
 func ExampleExpand() {
-	claim := boundClaim("10Gi")
-	classes := []storagev1.StorageClass{newClass("fast", true)}
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "db-0-data", UID: "9a07", ResourceVersion: "7"}}
+	claim.Spec.StorageClassName, claim.Status.Phase = ptr.To("fast"), corev1.ClaimBound
+	claim.Spec.Resources.Requests = corev1.ResourceList{"storage": resource.MustParse("10Gi")}
+	classes := []storagev1.StorageClass{{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, AllowVolumeExpansion: ptr.To(true)}}
 
 	for _, size := range []string{"20Gi", "5Gi"} {
-		expansion, err := ephemeral.Expand(claim, newTemplate(size), classes)
+		template := &corev1.PersistentVolumeClaimTemplate{}
+		template.Spec.Resources.Requests = corev1.ResourceList{"storage": resource.MustParse(size)}
+		expansion, err := ephemeral.Expand(claim, template, classes)
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -157,12 +189,14 @@ func ExampleExpand() {
 	}
 	// Output:
 	// Expandable Claim "db-0-data" can grow from 10Gi to 20Gi.
-	// {"metadata":{"uid":"uid-claim","resourceVersion":"7"},"spec":{"resources":{"requests":{"storage":"20Gi"}}}}
+	// {"metadata":{"uid":"9a07","resourceVersion":"7"},"spec":{"resources":{"requests":{"storage":"20Gi"}}}}
 	// Shrink Claim "db-0-data" cannot shrink from 10Gi to 5Gi.
 }
 
 func ExampleVolumes() {
-	pod := newPod("db-0", ephemeralVolume("seed"), ephemeralVolume("scratch"))
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{}}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-0", UID: "6f1c"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "seed", VolumeSource: source}, {Name: "scratch", VolumeSource: source}}
 	pod.Spec.Containers = []corev1.Container{{VolumeMounts: []corev1.VolumeMount{{Name: "seed", ReadOnly: true}, {Name: "scratch"}}}}
 
 	for _, volume := range ephemeral.Volumes(&pod.Spec) {
@@ -174,7 +208,10 @@ func ExampleVolumes() {
 }
 
 func ExampleIndexByClaim() {
-	pod := newPod("db-0", ephemeralVolume("scratch"), claimVolume("data", "orders"))
+	source := corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{}}}
+	existing := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "orders"}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-0", UID: "6f1c"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: source}, {Name: "data", VolumeSource: existing}}
 
 	fmt.Println(ephemeral.ClaimNames(pod))
 	fmt.Println(ephemeral.IndexByClaim(pod))

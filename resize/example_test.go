@@ -1,32 +1,28 @@
 package resize_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/reconcilekit/reconcilekit/resize"
 )
 
-// database renders a pod template with this memory limit.
-func database(memory string) *corev1.PodTemplateSpec {
-	return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{
-		Name: "db", Image: "db:17",
-		Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{"memory": resource.MustParse(memory)}},
-	}}}}
-}
-
-// databasePod returns a running pod at revision "a", with the request that the server fills in.
-func databasePod(memory string) *corev1.Pod {
-	t := database(memory)
-	t.Spec.Containers[0].Resources.Requests = t.Spec.Containers[0].Resources.Limits.DeepCopy()
-	return running(t)
-}
-
 func ExampleOnlyResourcesDiffer() {
+	database := func(memory string) *corev1.PodTemplateSpec {
+		size := corev1.ResourceList{"memory": resource.MustParse(memory)}
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "db", Image: "db:17", Resources: corev1.ResourceRequirements{Requests: size, Limits: size}},
+		}}}
+	}
 	old, larger := database("1Gi"), database("2Gi")
 	fmt.Println(resize.OnlyResourcesDiffer(&old.Spec, &larger.Spec))
 	fmt.Println(resize.OnlyResourcesDiffer(&old.Spec, &database("1024Mi").Spec))
@@ -40,7 +36,14 @@ func ExampleOnlyResourcesDiffer() {
 }
 
 func ExampleAssess() {
-	pod := databasePod("2Gi")
+	database := func(memory string) *corev1.PodTemplateSpec {
+		size := corev1.ResourceList{"memory": resource.MustParse(memory)}
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "db", Image: "db:17", Resources: corev1.ResourceRequirements{Requests: size, Limits: size}},
+		}}}
+	}
+	pod := &corev1.Pod{Spec: database("2Gi").Spec}
+
 	for _, version := range []string{"v1.33.4", "v1.34.3"} {
 		features, err := resize.FeaturesOf(version)
 		if err != nil {
@@ -71,7 +74,7 @@ func ExampleFeaturesOf() {
 }
 
 func ExampleStatusOf() {
-	pod := databasePod("1Gi")
+	pod := &corev1.Pod{}
 	pod.Generation, pod.Status.ObservedGeneration = 2, 2
 	pod.Status.Conditions = []corev1.PodCondition{{
 		Type: corev1.PodResizePending, Status: corev1.ConditionTrue, Reason: corev1.PodReasonInfeasible, ObservedGeneration: 2,
@@ -88,7 +91,8 @@ func ExampleStatusOf() {
 func ExampleClassify() {
 	// Both are a 404.
 	noPod := apierrors.NewNotFound(corev1.Resource("pods"), "db-0")
-	for _, err := range []error{noPod, errNoSubresource} {
+	noSubresource := apierrors.NewGenericServerResponse(404, "PATCH", schema.GroupResource{}, "", "", 0, false)
+	for _, err := range []error{noPod, noSubresource} {
 		failure := resize.Classify(err)
 		fmt.Println(failure.Reason, failure.NeedsRecreate)
 	}
@@ -97,25 +101,32 @@ func ExampleClassify() {
 	// Unsupported true
 }
 
-// advance is all that an operator needs for one pod. With client-go, patchPod is
-//
-//	pods.Patch(ctx, pod.Name, step.PatchType, step.Patch, metav1.PatchOptions{}, step.Subresource)
-func advance(r resize.Request) (*corev1.Pod, resize.Step, error) {
-	pod := r.Pod
-	last, err := resize.Run(r, func(step resize.Step) (*corev1.Pod, error) {
-		stored, err := patchPod(pod, step)
-		if err == nil {
-			pod = stored
-		}
-		return stored, err
-	})
-	return pod, last, err
-}
-
 func ExampleRun() {
-	pod, step, err := advance(resize.Request{
-		Pod: databasePod("1Gi"), From: database("1Gi"), To: database("2Gi"), Revision: "b", Now: time.Now(),
-	})
+	database := func(memory string) *corev1.PodTemplateSpec {
+		size := corev1.ResourceList{"memory": resource.MustParse(memory)}
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "db", Image: "db:17", Resources: corev1.ResourceRequirements{Requests: size, Limits: size}},
+		}}}
+	}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "6f1c", Labels: map[string]string{"controller-revision-hash": "a"}},
+		Spec:       database("1Gi").Spec,
+	}
+	// This stands in for the API server. With client-go it is
+	// pods.Patch(ctx, pod.Name, step.PatchType, step.Patch, metav1.PatchOptions{}, step.Subresource)
+	send := func(step resize.Step) (*corev1.Pod, error) {
+		text, _ := json.Marshal(pod)
+		text, err := strategicpatch.StrategicMergePatch(text, step.Patch, pod)
+		if err != nil {
+			return nil, err
+		}
+		pod = &corev1.Pod{}
+		return pod, json.Unmarshal(text, pod)
+	}
+
+	step, err := resize.Run(resize.Request{
+		Pod: pod, From: database("1Gi"), To: database("2Gi"), Revision: "b", Now: time.Now(),
+	}, send)
 	if err != nil {
 		panic(err)
 	}
@@ -123,13 +134,35 @@ func ExampleRun() {
 	fmt.Println(step.Message)
 	// Output:
 	// 2Gi Wait 10s
-	// The kubelet has not yet seen the pod's current spec.
+	// No kubelet has reported the resources of the pod's containers.
 }
 
 func ExampleNext() {
+	database := func(memory string) *corev1.PodTemplateSpec {
+		size := corev1.ResourceList{"memory": resource.MustParse(memory)}
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "db", Image: "db:17", Resources: corev1.ResourceRequirements{Requests: size, Limits: size}},
+		}}}
+	}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "6f1c", Labels: map[string]string{"controller-revision-hash": "a"}},
+		Spec:       database("1Gi").Spec,
+	}
+	// This stands in for the API server. With client-go it is
+	// pods.Patch(ctx, pod.Name, step.PatchType, step.Patch, metav1.PatchOptions{}, step.Subresource)
+	send := func(step resize.Step) (*corev1.Pod, error) {
+		text, _ := json.Marshal(pod)
+		text, err := strategicpatch.StrategicMergePatch(text, step.Patch, pod)
+		if err != nil {
+			return nil, err
+		}
+		pod = &corev1.Pod{}
+		return pod, json.Unmarshal(text, pod)
+	}
+
 	r := resize.Request{
-		Pod: databasePod("1Gi"), From: database("1Gi"), To: database("2Gi"), Revision: "b",
-		Policy: resize.Policy{Soak: 30 * time.Second}, Now: noon,
+		Pod: pod, From: database("1Gi"), To: database("2Gi"), Revision: "b",
+		Policy: resize.Policy{Soak: 30 * time.Second}, Now: time.Now(),
 	}
 	for {
 		step, err := resize.Next(r)
@@ -139,14 +172,12 @@ func ExampleNext() {
 		fmt.Println(step.Action, step.Reason)
 		switch {
 		case step.Patch != nil:
-			// With client-go:
-			// pods.Patch(ctx, r.Pod.Name, step.PatchType, step.Patch, metav1.PatchOptions{}, step.Subresource)
-			stored, err := patchPod(r.Pod, step)
+			stored, err := send(step)
 			r = r.After(step, stored, err)
 		case step.Action == resize.Wait:
 			// An operator requeues here. Meanwhile time passes, and the kubelet does its work.
 			r.Now = r.Now.Add(step.RequeueAfter)
-			actuate(r.Pod)
+			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "db", Resources: &pod.Spec.Containers[0].Resources}}
 		default:
 			return
 		}
@@ -162,14 +193,38 @@ func ExampleNext() {
 }
 
 func ExampleRequest_After() {
-	r := resize.Request{Pod: databasePod("1Gi"), From: database("1Gi"), To: database("2Gi"), Revision: "b", Now: noon}
+	database := func(memory string) *corev1.PodTemplateSpec {
+		size := corev1.ResourceList{"memory": resource.MustParse(memory)}
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "db", Image: "db:17", Resources: corev1.ResourceRequirements{Requests: size, Limits: size}},
+		}}}
+	}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "6f1c", Labels: map[string]string{"controller-revision-hash": "a"}},
+		Spec:       database("1Gi").Spec,
+	}
+	// This stands in for the API server. With client-go it is
+	// pods.Patch(ctx, pod.Name, step.PatchType, step.Patch, metav1.PatchOptions{}, step.Subresource)
+	send := func(step resize.Step) (*corev1.Pod, error) {
+		text, _ := json.Marshal(pod)
+		text, err := strategicpatch.StrategicMergePatch(text, step.Patch, pod)
+		if err != nil {
+			return nil, err
+		}
+		pod = &corev1.Pod{}
+		return pod, json.Unmarshal(text, pod)
+	}
+
+	r := resize.Request{Pod: pod, From: database("1Gi"), To: database("2Gi"), Revision: "b", Now: time.Now()}
 	mark, _ := resize.Next(r)
-	marked, err := patchPod(r.Pod, mark)
+	marked, err := send(mark)
 	r = r.After(mark, marked, err)
 
-	send, _ := resize.Next(r)
-	for _, refusal := range []error{errQuota, errNoSubresource} {
-		step, _ := resize.Next(r.After(send, nil, refusal))
+	overQuota := apierrors.NewForbidden(corev1.Resource("pods"), "db-0", errors.New("exceeded quota: compute"))
+	noSubresource := apierrors.NewGenericServerResponse(404, "PATCH", schema.GroupResource{}, "", "", 0, false)
+	refused, _ := resize.Next(r)
+	for _, refusal := range []error{overQuota, noSubresource} {
+		step, _ := resize.Next(r.After(refused, nil, refusal))
 		fmt.Println(step.Action, step.Reason)
 	}
 	// Output:

@@ -37,7 +37,7 @@ func TestRun(t *testing.T) {
 		{name: "a webhook that strips the marker starts no endless loop", strip: true, want: stripped},
 	} {
 		t.Run(row.name, func(t *testing.T) {
-			w := newWorld(t, database("1Gi"), database("2Gi"))
+			w := newWorld(t, template("memory=/1Gi"), template("memory=/2Gi"))
 			if row.prepare != nil {
 				row.prepare(w)
 			}
@@ -61,7 +61,7 @@ func TestRun(t *testing.T) {
 }
 
 func TestRunRefusesBadInput(t *testing.T) {
-	r, nothing := newWorld(t, database("1Gi"), database("2Gi")).request(), func(resize.Step) (*corev1.Pod, error) { return nil, nil }
+	r, nothing := newWorld(t, template("memory=/1Gi"), template("memory=/2Gi")).request(), func(resize.Step) (*corev1.Pod, error) { return nil, nil }
 	_, err := resize.Run(r, nil)
 	require.ErrorContains(t, err, "send: Required")
 	_, err = resize.Run(r, nothing)

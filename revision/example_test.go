@@ -13,11 +13,10 @@ import (
 	"github.com/reconcilekit/reconcilekit/revision"
 )
 
-func render(image string) *corev1.PodTemplateSpec {
-	return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: image}}}}
-}
-
 func ExampleSync() {
+	render := func(image string) *corev1.PodTemplateSpec {
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: image}}}}
+	}
 	database := &metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "6b1f"}
 	var (
 		revisions appsv1.ControllerRevisionList // from the cache
@@ -73,7 +72,7 @@ func ExampleSync_takeover() {
 	result, err := revision.Sync(revision.History{
 		Owner:     &metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "6b1f"},
 		OwnerKind: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"},
-		Template:  render("postgres:16"),
+		Template:  &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: "postgres:16"}}}},
 		Labels:    map[string]string{"app": "db"},
 		Revisions: []appsv1.ControllerRevision{left},
 	})
@@ -86,6 +85,9 @@ func ExampleSync_takeover() {
 
 // Each pod is compared from the revision that it was made from, however many have come since.
 func ExamplePodTemplate() {
+	render := func(image string) *corev1.PodTemplateSpec {
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: image}}}}
+	}
 	history := revision.History{
 		Owner:     &metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "6b1f"},
 		OwnerKind: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"},
@@ -119,7 +121,7 @@ func ExampleResult_NewPod() {
 		Owner:     &metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "6b1f"},
 		OwnerKind: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"},
 		Labels:    map[string]string{"app": "db"},
-		Template:  render("postgres:17"),
+		Template:  &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: "postgres:17"}}}},
 	})
 	pod, err := result.NewPod("db-0", result.Update)
 	if err != nil {
@@ -130,12 +132,11 @@ func ExampleResult_NewPod() {
 	// Output: prod db-0 Database postgres:17
 }
 
-type MachineSpec struct {
-	Version string `json:"version"`
-	Image   string `json:"image"`
-}
-
 func ExampleDecode() {
+	type MachineSpec struct {
+		Version string `json:"version"`
+		Image   string `json:"image"`
+	}
 	stored := &appsv1.ControllerRevision{
 		Data: runtime.RawExtension{Raw: []byte(`{"spec":{"template":{"image":"debian-12","version":"v1.34.3"}}}`)},
 	}
@@ -148,6 +149,10 @@ func ExampleDecode() {
 }
 
 func ExampleCover() {
+	type MachineSpec struct {
+		Version string `json:"version"`
+		Image   string `json:"image"`
+	}
 	coverage, err := revision.Cover(revision.Change{
 		Current: MachineSpec{Version: "v1.34.3", Image: "debian-12"},
 		Desired: MachineSpec{Version: "v1.35.0", Image: "debian-13"},

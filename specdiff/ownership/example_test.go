@@ -1,7 +1,6 @@
 package ownership_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"log"
 
@@ -11,70 +10,143 @@ import (
 	"github.com/reconcilekit/reconcilekit/specdiff/ownership"
 )
 
-// machineWrittenBy returns an object as the server holds it after one write.
-func machineWrittenBy(manager, operation string) *metav1.ObjectMeta {
-	machine := &metav1.ObjectMeta{}
-	if err := yaml.Unmarshal(fmt.Appendf(nil, `
+func ExampleSplit() {
+	machine := &metav1.ObjectMeta{} // any object, as the server holds it
+	if err := yaml.Unmarshal([]byte(`
 resourceVersion: "7"
 managedFields:
-- {manager: %s, operation: %s, apiVersion: example.com/v1, fieldsType: FieldsV1, fieldsV1: {
-    f:metadata: {f:labels: {f:team: {}}, f:annotations: {f:example.com/cloned-from: {}}},
-    f:spec: {f:image: {}}}}`, manager, operation), machine); err != nil {
+- {manager: pool, operation: Apply, apiVersion: example.com/v1, fieldsType: FieldsV1,
+   fieldsV1: {f:metadata: {f:labels: {f:team: {}}, f:annotations: {f:example.com/cloned-from: {}}}, f:spec: {f:image: {}}}}`), machine); err != nil {
 		log.Fatal(err)
 	}
-	return machine
-}
 
-// show prints the managedFields that an edit writes.
-func show(edit ownership.Edit, err error) {
-	var patch metav1.PartialObjectMetadata
-	if err == nil {
-		err = json.Unmarshal(edit.Patch, &patch)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, entry := range patch.ManagedFields {
-		fields, _ := json.Marshal(entry.FieldsV1)
-		fmt.Println(entry.Manager, entry.Operation, string(fields))
-	}
-}
-
-func ExampleSplit() {
-	machine := machineWrittenBy("pool", "Apply")
 	edit, err := ownership.Split(machine, ownership.Managers{
 		Spec:            "pool",
 		Metadata:        "pool-metadata",
 		SpecAnnotations: []string{"example.com/cloned-from"},
 	})
-	// If edit.Patch is not nil: c.Patch(ctx, machine, client.RawPatch(edit.PatchType, edit.Patch))
-	// Then apply the labels and annotations as "pool-metadata".
-	show(edit, err)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(edit.Message)
+
+	// This stands in for c.Patch(ctx, machine, client.RawPatch(edit.PatchType, edit.Patch)).
+	var stored metav1.PartialObjectMetadata
+	if err := yaml.Unmarshal(edit.Patch, &stored); err != nil {
+		log.Fatal(err)
+	}
+	for _, entry := range stored.ManagedFields {
+		fields, _ := entry.FieldsV1.MarshalJSON()
+		fmt.Println(entry.Manager, entry.Operation, string(fields))
+	}
 	// Output:
+	// Labels and annotations go to manager "pool-metadata", and the rest to "pool".
 	// pool Apply {"f:metadata":{"f:annotations":{"f:example.com/cloned-from":{}}},"f:spec":{"f:image":{}}}
 	// pool-metadata Apply {"f:metadata":{"f:labels":{"f:team":{}}}}
 }
 
 func ExampleMigrate() {
-	show(ownership.Migrate(machineWrittenBy("manager", "Update"), "pool", "manager"))
+	machine := &metav1.ObjectMeta{} // any object, as the server holds it
+	if err := yaml.Unmarshal([]byte(`
+resourceVersion: "7"
+managedFields:
+- {manager: manager, operation: Update, apiVersion: example.com/v1, fieldsType: FieldsV1,
+   fieldsV1: {f:spec: {f:image: {}}}}`), machine); err != nil {
+		log.Fatal(err)
+	}
+
+	edit, err := ownership.Migrate(machine, "pool", "manager")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(edit.Message)
+
+	// This stands in for c.Patch(ctx, machine, client.RawPatch(edit.PatchType, edit.Patch)).
+	var stored metav1.PartialObjectMetadata
+	if err := yaml.Unmarshal(edit.Patch, &stored); err != nil {
+		log.Fatal(err)
+	}
+	for _, entry := range stored.ManagedFields {
+		fields, _ := entry.FieldsV1.MarshalJSON()
+		fmt.Println(entry.Manager, entry.Operation, string(fields))
+	}
 	// Output:
-	// pool Apply {"f:metadata":{"f:annotations":{"f:example.com/cloned-from":{}},"f:labels":{"f:team":{}}},"f:spec":{"f:image":{}}}
+	// Manager "pool" takes over the fields of ["manager"].
+	// pool Apply {"f:spec":{"f:image":{}}}
 }
 
 func ExampleMove() {
-	show(ownership.Move(machineWrittenBy("pool", "Apply"), "pool", "upgrader", "spec.image"))
+	machine := &metav1.ObjectMeta{} // any object, as the server holds it
+	if err := yaml.Unmarshal([]byte(`
+resourceVersion: "7"
+managedFields:
+- {manager: pool, operation: Apply, apiVersion: example.com/v1, fieldsType: FieldsV1,
+   fieldsV1: {f:spec: {f:image: {}, f:replicas: {}}}}`), machine); err != nil {
+		log.Fatal(err)
+	}
+
+	edit, err := ownership.Move(machine, "pool", "upgrader", "spec.image")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(edit.Message)
+
+	// This stands in for c.Patch(ctx, machine, client.RawPatch(edit.PatchType, edit.Patch)).
+	var stored metav1.PartialObjectMetadata
+	if err := yaml.Unmarshal(edit.Patch, &stored); err != nil {
+		log.Fatal(err)
+	}
+	for _, entry := range stored.ManagedFields {
+		fields, _ := entry.FieldsV1.MarshalJSON()
+		fmt.Println(entry.Manager, entry.Operation, string(fields))
+	}
 	// Output:
-	// pool Apply {"f:metadata":{"f:annotations":{"f:example.com/cloned-from":{}},"f:labels":{"f:team":{}}}}
+	// Manager "pool" hands spec.image to "upgrader".
+	// pool Apply {"f:spec":{"f:replicas":{}}}
 	// upgrader Apply {"f:spec":{"f:image":{}}}
 }
 
 func ExampleDrop() {
-	show(ownership.Drop(machineWrittenBy("pool", "Apply"), "pool", "metadata.labels", `metadata.annotations["example.com/cloned-from"]`))
-	// Output: pool Apply {"f:spec":{"f:image":{}}}
+	machine := &metav1.ObjectMeta{} // any object, as the server holds it
+	if err := yaml.Unmarshal([]byte(`
+resourceVersion: "7"
+managedFields:
+- {manager: pool, operation: Apply, apiVersion: example.com/v1, fieldsType: FieldsV1,
+   fieldsV1: {f:spec: {f:image: {}, f:replicas: {}}}}`), machine); err != nil {
+		log.Fatal(err)
+	}
+
+	edit, err := ownership.Drop(machine, "pool", "spec.replicas")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(edit.Message)
+
+	// This stands in for c.Patch(ctx, machine, client.RawPatch(edit.PatchType, edit.Patch)).
+	var stored metav1.PartialObjectMetadata
+	if err := yaml.Unmarshal(edit.Patch, &stored); err != nil {
+		log.Fatal(err)
+	}
+	for _, entry := range stored.ManagedFields {
+		fields, _ := entry.FieldsV1.MarshalJSON()
+		fmt.Println(entry.Manager, entry.Operation, string(fields))
+	}
+	// Output:
+	// Manager "pool" gives up spec.replicas.
+	// pool Apply {"f:spec":{"f:image":{}}}
 }
 
 func ExampleOwners() {
-	owners, err := ownership.Owners(machineWrittenBy("kubectl-edit", "Update"), "spec.image")
+	machine := &metav1.ObjectMeta{} // any object, as the server holds it
+	if err := yaml.Unmarshal([]byte(`
+resourceVersion: "7"
+managedFields:
+- {manager: kubectl-edit, operation: Update, apiVersion: example.com/v1, fieldsType: FieldsV1,
+   fieldsV1: {f:spec: {f:image: {}}}}`), machine); err != nil {
+		log.Fatal(err)
+	}
+
+	owners, err := ownership.Owners(machine, "spec.image")
 	if err != nil {
 		log.Fatal(err)
 	}
