@@ -94,6 +94,7 @@ func TestTwoOwnersOfOneAtomicList(t *testing.T) {
 
 func TestWhatTheServerWouldRefuseOrKeep(t *testing.T) {
 	const headless = "clusterIP: None, ipFamilyPolicy: RequireDualStack, ipFamilies: [IPv4, IPv6]"
+	const onEmptyDir = "template: {spec: {volumes: [{name: d}], containers: [{name: a, volumeMounts: [{name: d, mountPath: /d}]}]}}"
 	claim := kind("v1", "PersistentVolumeClaim")
 	crd := kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 	const class = "metadata: {annotations: {volume.beta.kubernetes.io/storage-class: "
@@ -105,6 +106,24 @@ func TestWhatTheServerWouldRefuseOrKeep(t *testing.T) {
 		},
 		{name: "unless desired names the policy", in: service, desired: "clusterIP: None, selector: {a: x}, ipFamilyPolicy: RequireDualStack", live: headless, want: []string{`selector.a: add "x"`}},
 		{name: "or both families", in: service, desired: "clusterIP: None, selector: {a: x}, ipFamilies: [IPv4, IPv6]", live: headless, want: []string{`selector.a: add "x"`}},
+		{
+			name: "a port keeps its name beside another's", in: service, earlier: was("ports: [{name: a, port: 1}]"), desired: "ports: [{port: 1, targetPort: 2}]", live: "ports: [{name: a, port: 1}, {name: theirs, port: 9}]",
+			want: []string{"ports[port=1,protocol=TCP].targetPort: add 2"}, merged: "ports: [{name: a, port: 1, targetPort: 2}, {name: theirs, port: 9}]",
+		},
+		{
+			name: "and a new one is given one", in: service, earlier: was("ports: [{name: a, port: 1}]"), desired: "ports: [{port: 2}]", live: "ports: [{name: a, port: 1}, {name: theirs, port: 9}]",
+			want:   []string{`ports[port=2,protocol=TCP]: add {"port":2}`, `ports[port=1,protocol=TCP]: remove {"name":"a","port":1}`, `ports[port=2,protocol=TCP].name: add "tcp-2"`},
+			merged: "ports: [{name: tcp-2, port: 2}, {name: theirs, port: 9}]",
+		},
+		{
+			name: "a container on a new claim cannot replace the old one", in: statefulSet, earlier: was(onEmptyDir), live: onEmptyDir,
+			desired: "volumeClaimTemplates: [{metadata: {name: d}}], template: {spec: {containers: [{name: b, volumeMounts: [{name: d, mountPath: /d}]}]}}",
+			want: []string{
+				`template.spec.containers[name=b]: add {"name":"b","volumeMounts":[{"mountPath":"/d","name":"d"}]} (immutable)`,
+				`template.spec.containers[name=a]: remove {"name":"a","volumeMounts":[{"mountPath":"/d","name":"d"}]} (immutable)`,
+				`template.spec.volumes[name=d]: remove {"name":"d"} (immutable)`, `volumeClaimTemplates[0]: add {"metadata":{"name":"d"}} (immutable)`,
+			},
+		},
 		{name: "an untracked key moves to binaryData", in: configMap, desired: "binaryData: {k: eA==}", live: "data: {k: x, l: x}", want: []string{`binaryData.k: add "(hidden)"`, `data.k: remove "x"`}},
 		{name: "and back", in: configMap, desired: "data: {k: x}", live: "binaryData: {k: eA==}", want: []string{`data.k: add "x"`, `binaryData.k: remove "(hidden)"`}},
 		{name: "a claim's class by annotation", in: claim, desired: class + "b}}", live: class + "a}}", want: []string{`metadata.annotations["volume.beta.kubernetes.io/storage-class"]: "a" -> "b" (immutable)`}},

@@ -19,6 +19,7 @@ var restrictions = []restriction{
 	{"apps/v1.ReplicaSet spec.template.metadata.labels", stillSelected},
 	{"apps/v1.StatefulSet spec.template.metadata.labels", stillSelected},
 	{"apps/v1.StatefulSet spec.template.spec.containers[*].volumeMounts spec.template.spec.initContainers[*].volumeMounts", mountsNoNewClaim},
+	{"apps/v1.StatefulSet spec.template.spec.containers spec.template.spec.volumes", notReplacedByNewClaim},
 	{"apps/v1.ControllerRevision data", nil},
 
 	{"batch/v1.Job spec.selector spec.completionMode spec.podFailurePolicy spec.backoffLimitPerIndex spec.managedBy spec.successPolicy", nil},
@@ -92,19 +93,6 @@ func stillSelected(u Update) bool {
 		violated := map[string]bool{"In": !listed, "NotIn": listed, "Exists": u.To == nil, "DoesNotExist": u.To != nil}
 		return Lookup(e, "key") == label && violated[Text(Lookup(e, "operator"))]
 	})
-}
-
-// mountsNoNewClaim holds unless a mount needs a claim template that cannot be added.
-func mountsNoNewClaim(u Update) bool {
-	name := u.To
-	if !IsScalar(name) {
-		name = Lookup(name, "name")
-	}
-	has := func(templates any) bool {
-		list, _ := templates.([]any)
-		return slices.ContainsFunc(list, func(claim any) bool { return Untyped.Equal(Lookup(claim, "metadata", "name"), name) })
-	}
-	return name == nil || has(u.was("spec.volumeClaimTemplates")) || !has(u.becomes("spec.volumeClaimTemplates"))
 }
 
 // addsLateFinalizer holds for the one restriction that all kinds have.

@@ -1,5 +1,10 @@
 package schema
 
+import (
+	"cmp"
+	"strings"
+)
+
 // What upstream's markers do not say about lists. Without a row here, a keyed list or a set is unordered,
 // and an atomic list is ordered: a needless write is a smaller fault than a missed one.
 
@@ -148,6 +153,9 @@ func addListRules(s ruleSet) {
 	// Port names are unique, and only a Service's single port may have none.
 	s.add(func(f *Field) {
 		f.Type.UniqueName = func(port any) (string, bool) { return portName(port), true }
+		f.Type.SpareName = func(port any) string {
+			return strings.ToLower(cmp.Or(Text(Lookup(port, "protocol")), "TCP")) + "-" + Text(Lookup(port, "port"))
+		}
 	}, "core/v1.ServiceSpec ports")
 	s.add(func(f *Field) {
 		f.Type.UniqueName = func(port any) (string, bool) { return portName(port), portName(port) != "" }

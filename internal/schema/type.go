@@ -74,6 +74,8 @@ type Type struct {
 	OverrideKeys []string
 	// UniqueName returns an item's name where, whatever their keys, no two items can have it.
 	UniqueName func(item any) (name string, unique bool)
+	// SpareName returns a name for an item that has none, in a list where only an item that is alone may lack one.
+	SpareName func(item any) string
 
 	Atomic    bool // it has one writer, who sets all of it
 	Shared    bool // atomic, but Kubernetes or a common platform adds members

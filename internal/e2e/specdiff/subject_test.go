@@ -73,12 +73,14 @@ func parse(t *testing.T, text string) *unstructured.Unstructured {
 	return u
 }
 
-func installWidgets(t *testing.T, c *cluster.Cluster) {
-	require.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), parse(t, widgetCRD))))
-	cluster.Await(t, "widgets are served", func() bool {
+func installWidgets(t *testing.T, c *cluster.Cluster) { install(t, c, widgetCRD, "WidgetList") }
+
+func install(t *testing.T, c *cluster.Cluster, crd, listKind string) {
+	require.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), parse(t, crd))))
+	cluster.Await(t, listKind+" is served", func() bool {
 		list := &unstructured.UnstructuredList{}
 		list.SetAPIVersion("specdiff.example.com/v1")
-		list.SetKind("WidgetList")
+		list.SetKind(listKind)
 		return c.Client.List(t.Context(), list) == nil
 	})
 }

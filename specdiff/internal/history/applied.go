@@ -116,6 +116,9 @@ func (r *entryReader) isAtomic(at *plan.Cursor, desired any, others []schema.Obj
 	if r.builtin && at.Type.Kind != schema.Any {
 		return at.Type.Atomic
 	}
+	if r.depth == 2 && at.Name == "spec" && at.Type.IsZero(desired) {
+		return false // it is only empty
+	}
 	othersOwnMembers := slices.ContainsFunc(others, func(owned schema.Object) bool { return len(owned) > 0 })
 	return !othersOwnMembers && (at.Type.Atomic || at.Type.Kind == schema.Any || !schema.IsScalar(desired) && claims(at, desired))
 }

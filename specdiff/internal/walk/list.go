@@ -51,6 +51,9 @@ func (w *walker) list(at *position, desired, live []any, closed bool) (any, bool
 		return live, false
 	}
 	merged, origins := m.assemble()
+	if w.builtin && at.Type.SpareName != nil && len(desired) == 1 && len(merged) > 1 && !at.past.IsApplied() {
+		w.name(m, merged, origins)
+	}
 	if w.Origins == nil {
 		w.Origins = tree.Origins{}
 	}

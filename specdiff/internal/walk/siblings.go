@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/pair"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
 )
 
@@ -80,6 +81,29 @@ func (w *walker) amend(m *objectMerge) {
 			m.set(a.Path[0], tree.With(m.merged, a.Value, a.Path...)[a.Path[0]])
 		}
 		w.path = w.path[:depth]
+	}
+}
+
+// name sees to it that our only item has a name, which it needs beside those of others. One that it had stays,
+// still recorded, and a new item is given one.
+func (w *walker) name(m *listMerge, merged []any, origins []int) {
+	k := slices.Index(origins, m.Partner[0]) // pair.None is tree.New
+	if k < 0 || schema.Text(schema.Lookup(merged[k], "name")) != "" {
+		return
+	}
+	w.pushItem(&m.desired, 0)
+	w.pushField("name")
+	defer func() { w.pop(); w.pop() }()
+	if j := m.Partner[0]; j != pair.None {
+		path := w.currentPath().String()
+		w.Changes = slices.DeleteFunc(w.Changes, func(c Change) bool { return c.Path.String() == path })
+		w.StillNeeded = append(w.StillNeeded, w.recordPath())
+		merged[k] = tree.With(merged[k], schema.Lookup(m.live.Values[j], "name"), "name")
+		return
+	}
+	item := position{Cursor: m.desired.At(0)}
+	if at, name := item.child("name"), m.at.Type.SpareName(merged[k]); w.report(&at, Change{Kind: Added, Desired: name}) {
+		merged[k] = tree.With(merged[k], name, "name")
 	}
 }
 

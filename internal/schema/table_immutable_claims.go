@@ -1,0 +1,72 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
+)
+
+// A StatefulSet cannot get another claim template. These rows flag what depends on one, so that the pod template
+// that is left without those changes is still valid, and still runs its containers on their volumes.
+
+var (
+	claimNames     = fieldpath.MustParse("spec.volumeClaimTemplates[*].metadata.name")
+	containersPath = fieldpath.MustParse("spec.template.spec.containers[*]")
+	mountedNames   = fieldpath.MustParse("volumeMounts[*].name")
+	allMounted     = []fieldpath.Path{
+		fieldpath.MustParse("spec.template.spec.containers[*].volumeMounts[*].name"),
+		fieldpath.MustParse("spec.template.spec.initContainers[*].volumeMounts[*].name"),
+	}
+)
+
+func textsAt(value any, paths ...fieldpath.Path) (texts []string) {
+	for _, path := range paths {
+		Each(value, path, func(text any) { texts = append(texts, Text(text)) })
+	}
+	return texts
+}
+
+// newClaims returns the names of the claim templates that an update tries to add.
+func newClaims(u Update) []string {
+	old := textsAt(u.Before, claimNames)
+	return slices.DeleteFunc(textsAt(u.After, claimNames), func(name string) bool { return slices.Contains(old, name) })
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+// mountsNoNewClaim judges a mount's name, a mount, or all those of a new container.
+func mountsNoNewClaim(u Update) bool {
+	mounts, isList := Open(u.To).([]any)
+	if !isList {
+		mounts = []any{u.To}
+	}
+	var names []string
+	for _, mount := range mounts {
+		if !IsScalar(mount) {
+			mount = Lookup(mount, "name")
+		}
+		names = append(names, Text(mount))
+	}
+	return u.To == nil || !overlap(names, newClaims(u))
+}
+
+// notReplacedByNewClaim holds unless a mounted volume goes, or a container whose successor cannot be added.
+func notReplacedByNewClaim(u Update) bool {
+	if u.To != nil || len(u.Path) != len(containersPath) {
+		return true
+	}
+	claims := newClaims(u)
+	if len(claims) == 0 {
+		return true
+	}
+	if !containersPath.Covers(u.Path) {
+		return !slices.Contains(textsAt(u.Before, allMounted...), Text(Lookup(u.From, "name")))
+	}
+	old, held := textsAt(u.Before, containersPath.Child(fieldpath.Field("name"))), false
+	Each(u.After, containersPath, func(container any) {
+		held = held || !slices.Contains(old, Text(Lookup(container, "name"))) && overlap(textsAt(container, mountedNames), claims)
+	})
+	return !held
+}
