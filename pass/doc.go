@@ -2,7 +2,7 @@
 // pass/children keeps a set of objects, and pass/statefulset resizes, grows and rolls a StatefulSet.
 //
 // A pass has no client. It decides from the objects that it is given, and hands each request to a [Send] that
-// you write once for your client. In a unit test, a Send that records its calls is the whole fixture.
+// you copy once for your client. In a unit test, a Send that records its calls is the whole fixture.
 //
 // Every pass ends in the same way:
 //

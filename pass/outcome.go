@@ -2,10 +2,14 @@ package pass
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
+	"github.com/reconcilekit/reconcilekit/pass/internal/text"
 )
 
 // ErrInvalid is in every error that no retry can cure, so that the caller can make it terminal.
@@ -29,6 +33,7 @@ type Outcome struct {
 	// error, and does not change with time alone, so storing it starts no loop.
 	Ready metav1.Condition
 	// RequeueAfter is when to run the pass again even if no watched object changes. Zero means no need.
+	// Beside an error, leave the timing to your queue: controller-runtime warns if it is given both.
 	RequeueAfter time.Duration
 	// Events tell what this pass changed. A pass that changes nothing has none.
 	Events []Event
@@ -76,3 +81,20 @@ func Join(outcomes ...Outcome) Outcome {
 }
 
 var severity = map[metav1.ConditionStatus]int{metav1.ConditionTrue: 1, metav1.ConditionUnknown: 2, metav1.ConditionFalse: 3}
+
+// Reject returns what a pass returns for bad input: a Ready that is False and gives the cause, and an error around
+// both the cause and [ErrInvalid]. Call it in place of the pass when you cannot render the owner's spec, and report
+// the two in the same way. The owner may be nil.
+func Reject(owner Object, cause error) (Outcome, error) {
+	switch {
+	case cause == nil:
+		cause = ErrInvalid
+	case !errors.Is(cause, ErrInvalid):
+		cause = fmt.Errorf("%w: %w", ErrInvalid, cause)
+	}
+	ready := metav1.Condition{Type: ConditionReady, Status: metav1.ConditionFalse, Reason: ReasonInvalidRequest, Message: text.Clip(cause.Error())}
+	if !isnil.Pointer(owner) {
+		ready.ObservedGeneration = owner.GetGeneration()
+	}
+	return Outcome{Ready: ready}, cause
+}

@@ -1,6 +1,9 @@
 package pass_test
 
 import (
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,5 +53,33 @@ func TestAVerbReadsItsNameBack(t *testing.T) {
 		var read pass.Verb
 		require.NoError(t, read.UnmarshalText(text))
 		assert.Equal(t, verb, read)
+	}
+}
+
+func TestReject(t *testing.T) {
+	owner := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Generation: 7}}
+	tests := []struct {
+		name       string
+		owner      pass.Object
+		cause      error
+		message    string
+		generation int64
+	}{
+		{"any error becomes invalid", owner, errors.New("no image"), "invalid request: no image", 7},
+		{"one that is invalid is not wrapped again", owner, fmt.Errorf("%w: no image", pass.ErrInvalid), "invalid request: no image", 7},
+		{"a long message fits an Event", owner, errors.New(strings.Repeat("é", 999)), "invalid request: " + strings.Repeat("é", 502) + "...", 7},
+		{"no cause and no owner", (*metav1.PartialObjectMetadata)(nil), nil, "invalid request", 0},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			outcome, err := pass.Reject(test.owner, test.cause)
+			require.ErrorIs(t, err, pass.ErrInvalid)
+			if test.cause != nil {
+				require.ErrorIs(t, err, test.cause)
+			}
+			assert.Equal(t, pass.Outcome{Ready: metav1.Condition{
+				Type: "Ready", Status: "False", Reason: "InvalidRequest", Message: test.message, ObservedGeneration: test.generation,
+			}}, outcome)
+		})
 	}
 }

@@ -15,7 +15,7 @@
 // # Traps
 //
 //   - Only what is in Live can be pruned. Keep listing a kind after its last child has gone from your code.
-//   - A child that you leave out is pruned. If rendering one fails, return the error and do not call Run.
+//   - A child that you leave out is pruned. If rendering one fails, call [pass.Reject] in place of Run.
 //   - A child that is missing is created. A Job with ttlSecondsAfterFinished therefore runs again and again.
 //   - Manager and Set are stored in every child. Under other names, the children are another's.
 //   - A custom resource without a status may be new, or may never get one. It counts as ready unless you set

@@ -43,7 +43,7 @@ const (
 func Run(r Request, send pass.Send) (Result, error) {
 	s, err := open(&r, send)
 	if err != nil {
-		outcome, err := journal.Reject(r.Owner, err)
+		outcome, err := pass.Reject(r.Owner, err)
 		return Result{Outcome: outcome}, err
 	}
 	result := Result{Children: s.standings}

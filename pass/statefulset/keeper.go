@@ -27,6 +27,9 @@ type child struct {
 // supplies Owner, Scheme, Manager, Desired, Live and Now, and the pods, claims, revisions and classes that are among
 // its live objects. The rest comes from r, which may be the zero Request.
 //
+// So list those four kinds into the set's Live, beside the StatefulSets. The Keeper cannot tell a kind that you
+// forgot from one that has no objects. To prune the StatefulSet, the set also needs delete on controllerrevisions.
+//
 // If counts is not nil, it is set whenever the Keeper runs.
 func Keeper(r Request, counts *Counts) pass.Keeper {
 	return func(task pass.Task, send pass.Send) (pass.Outcome, error) {

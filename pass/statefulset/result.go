@@ -15,13 +15,20 @@ type Result struct {
 }
 
 // Counts are for the owner's status. Unlike the StatefulSet's own, they know of resizes. They leave out the pods that
-// are being deleted.
+// are being deleted. A status can embed them inline.
 type Counts struct {
-	Replicas          int32
-	ReadyReplicas     int32
-	AvailableReplicas int32 // ready for minReadySeconds, and not being updated
-	UpdatedReplicas   int32 // 0 until the StatefulSet controller has seen the latest spec
-	ResizingReplicas  int32
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// AvailableReplicas have been ready for minReadySeconds, and are not being updated.
+	// +optional
+	AvailableReplicas int32 `json:"availableReplicas"`
+	// UpdatedReplicas is 0 until the StatefulSet controller has seen the latest spec.
+	// +optional
+	UpdatedReplicas int32 `json:"updatedReplicas"`
+	// +optional
+	ResizingReplicas int32 `json:"resizingReplicas"`
 }
 
 // The reasons of Ready and of problems. Beside these stand those of package pass, those of packages rollout and resize

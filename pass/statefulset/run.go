@@ -45,7 +45,7 @@ func runAs(r *Request, as child, send pass.Send) (Result, error) {
 }
 
 func reject(r *Request, cause error) (Result, error) {
-	outcome, err := journal.Reject(r.Owner, cause)
+	outcome, err := pass.Reject(r.Owner, cause)
 	return Result{Outcome: outcome}, err
 }
 

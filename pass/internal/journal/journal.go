@@ -3,8 +3,6 @@ package journal
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +14,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/isnil"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/identity"
+	"github.com/reconcilekit/reconcilekit/pass/internal/text"
 )
 
 // How soon a pass asks to be run again.
@@ -23,9 +22,6 @@ const (
 	AfterStale   = time.Second // the cache is about to catch up
 	AfterRefusal = time.Minute // a quota, a role or a webhook may change, and no watch would tell
 )
-
-// maxMessage is the most that the note of an Event may hold.
-const maxMessage = 1024
 
 // A Journal is the account of one pass.
 type Journal struct {
@@ -38,7 +34,7 @@ type Journal struct {
 	errs    []error
 }
 
-// Open checks what every request has, and begins the account. An error is for [Reject].
+// Open checks what every request has, and begins the account. An error is for [pass.Reject].
 func Open(owner pass.Object, scheme *runtime.Scheme, manager string, send pass.Send) (*Journal, error) {
 	switch {
 	case isnil.Pointer(owner):
@@ -60,29 +56,21 @@ func Open(owner pass.Object, scheme *runtime.Scheme, manager string, send pass.S
 	return &Journal{Owner: identity.Owner{Object: owner, Kind: kind}, scheme: scheme, manager: manager, send: send}, nil
 }
 
-// Reject is the end of a pass whose request is bad. The owner may be nil.
-func Reject(owner pass.Object, cause error) (pass.Outcome, error) {
-	if !errors.Is(cause, pass.ErrInvalid) {
-		cause = fmt.Errorf("%w: %w", pass.ErrInvalid, cause)
-	}
-	return pass.Outcome{Ready: ready(owner, metav1.ConditionFalse, pass.ReasonInvalidRequest, cause.Error())}, cause
-}
-
 // NotReady says why the owner is not ready. The first reason given stands.
 func (j *Journal) NotReady(reason, message string) {
 	if j.outcome.Ready.Status == "" {
-		j.outcome.Ready = ready(j.Owner.Object, metav1.ConditionFalse, reason, message)
+		j.outcome.Ready = j.ready(metav1.ConditionFalse, reason, message)
 	}
 }
 
 // Problem lists something that needs a person. It leaves Ready alone.
 func (j *Journal) Problem(object corev1.ObjectReference, reason, message string) {
-	j.outcome.Problems = append(j.outcome.Problems, pass.Problem{Object: object, Reason: reason, Message: clip(message)})
+	j.outcome.Problems = append(j.outcome.Problems, pass.Problem{Object: object, Reason: reason, Message: text.Clip(message)})
 }
 
 // Event notes a change that this pass made.
 func (j *Journal) Event(eventType string, object corev1.ObjectReference, reason, message string) {
-	j.outcome.Events = append(j.outcome.Events, pass.Event{Type: eventType, Object: object, Reason: reason, Message: clip(message)})
+	j.outcome.Events = append(j.outcome.Events, pass.Event{Type: eventType, Object: object, Reason: reason, Message: text.Clip(message)})
 }
 
 // Requeue asks for another pass. The earliest wish stands, and one that is not positive is none.
@@ -116,7 +104,7 @@ func (j *Journal) Close(message string) (pass.Outcome, error) {
 	case err != nil:
 		j.NotReady(pass.ReasonCallFailed, "a call to the API server failed")
 	case j.outcome.Ready.Status == "":
-		j.outcome.Ready = ready(j.Owner.Object, metav1.ConditionTrue, pass.ReasonReady, message)
+		j.outcome.Ready = j.ready(metav1.ConditionTrue, pass.ReasonReady, message)
 	}
 	return j.outcome, err
 }
@@ -137,17 +125,8 @@ func (j *Journal) err() error {
 	return errors.Join(append(curable, incurable...)...)
 }
 
-func ready(owner pass.Object, status metav1.ConditionStatus, reason, message string) metav1.Condition {
-	condition := metav1.Condition{Type: pass.ConditionReady, Status: status, Reason: reason, Message: clip(message)}
-	if !isnil.Pointer(owner) {
-		condition.ObservedGeneration = owner.GetGeneration()
+func (j *Journal) ready(status metav1.ConditionStatus, reason, message string) metav1.Condition {
+	return metav1.Condition{
+		Type: pass.ConditionReady, Status: status, Reason: reason, Message: text.Clip(message), ObservedGeneration: j.Owner.GetGeneration(),
 	}
-	return condition
-}
-
-func clip(message string) string {
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage-len("...")], "") + "..."
 }

@@ -85,7 +85,7 @@ func TestAnErrorIsTerminalOnlyIfNoRetryHelps(t *testing.T) {
 }
 
 func TestALongMessageIsCutBetweenCharacters(t *testing.T) {
-	outcome, _ := journal.Reject(nil, errors.New("a"+strings.Repeat("é", 2000)))
+	outcome, _ := pass.Reject(nil, errors.New("a"+strings.Repeat("é", 2000)))
 	assert.LessOrEqual(t, len(outcome.Ready.Message), 1024)
 	assert.True(t, utf8.ValidString(outcome.Ready.Message))
 }

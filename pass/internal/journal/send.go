@@ -14,6 +14,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/identity"
+	"github.com/reconcilekit/reconcilekit/pass/internal/text"
 )
 
 // A Verdict sorts the answers of the server by what a pass does about them.
@@ -59,7 +60,7 @@ func (j *Journal) Try(call pass.Call) Answer {
 		err = fmt.Errorf("%w: %w", pass.ErrInvalid, err)
 		return Answer{Err: err, Reason: pass.ReasonInvalidRequest, Message: err.Error()}
 	}
-	call.Manager, call.Message = j.manager, clip(call.Message)
+	call.Manager, call.Message = j.manager, text.Clip(call.Message)
 	call.Object.GetObjectKind().SetGroupVersionKind(kind)
 	answer := Answer{Object: identity.Reference(kind, call.Object), Reason: call.Reason, Message: call.Message}
 	answer.Err = j.send(call)
