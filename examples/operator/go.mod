@@ -3,6 +3,7 @@ module github.com/reconcilekit/reconcilekit/examples/operator
 go 1.25.0
 
 require (
+	github.com/stretchr/testify v1.11.1
 	k8s.io/client-go v0.35.0
 	sigs.k8s.io/controller-runtime v0.23.3
 )

@@ -1,7 +1,8 @@
-// Command operator runs the PodSet and MachineType controllers. README.md shows how.
+// Command operator runs the Database, PodSet and MachineType controllers. README.md shows how.
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -27,7 +28,13 @@ import (
 // Without maxDescLen=0 the CRD is too large for kubectl apply.
 //go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.20.1 object crd:generateEmbeddedObjectMeta=true,maxDescLen=0 rbac:roleName=reconcilekit-operator paths=./... output:crd:dir=config/crd output:rbac:dir=config/rbac
 
+// Leader election:
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
+
 var (
+	leaderElect  = flag.Bool("leader-elect", true, "wait for a Lease, so that only one copy writes")
+	databases    = flag.Bool("databases", true, "run the Database controller")
 	inPlace      = flag.Bool("in-place-resize", true, "resize running pods; if false, every change recreates them")
 	machineTypes = flag.Bool("machine-types", true, "run the MachineType controller")
 	namespace    = flag.String("namespace", "", "the only namespace to work in; all if empty")
@@ -57,6 +64,12 @@ func run() error {
 		Controller:       config.Controller{MaxConcurrentReconciles: 4},
 		Metrics:          metrics.Options{BindAddress: *metricsAddr},
 		PprofBindAddress: *pprofAddr,
+
+		// A budget holds only while one copy spends it.
+		LeaderElection:                *leaderElect,
+		LeaderElectionID:              "reconcilekit-operator",
+		LeaderElectionNamespace:       cmp.Or(*namespace, "default"),
+		LeaderElectionReleaseOnCancel: true,
 	}
 	if *namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{*namespace: {}}
@@ -71,13 +84,14 @@ func run() error {
 	}
 
 	ctx, recorder := ctrl.SetupSignalHandler(), manager.GetEventRecorder("reconcilekit.example.com/operator")
-	sets := &controller.PodSets{
-		Client: manager.GetClient(), Server: manager.GetAPIReader(), Recorder: recorder, MaxCacheLag: *maxCacheLag,
-		Resize: resize.Policy{Features: features, Disabled: !*inPlace, DeferredTimeout: 5 * time.Minute, StuckTimeout: time.Hour},
+	c, server := manager.GetClient(), manager.GetAPIReader()
+	policy := resize.Policy{Features: features, Disabled: !*inPlace, DeferredTimeout: 5 * time.Minute, StuckTimeout: time.Hour}
+	err = (&controller.PodSets{Client: c, Server: server, Recorder: recorder, Resize: policy, MaxCacheLag: *maxCacheLag}).Register(ctx, manager)
+	if err == nil && *databases {
+		err = (&controller.Databases{Client: c, Scheme: manager.GetScheme(), Server: server, Recorder: recorder, Resize: policy}).Register(manager)
 	}
-	err = sets.Register(ctx, manager)
 	if err == nil && *machineTypes {
-		err = (&controller.MachineTypes{Client: manager.GetClient(), Recorder: recorder}).Register(manager)
+		err = (&controller.MachineTypes{Client: c, Recorder: recorder}).Register(manager)
 	}
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ type assessed struct {
 
 // roll moves the pods to the template. Package revision names the target, resize says how each pod can get
 // there, and rollout says whose turn it is.
-func (p *pass) roll(ctx context.Context) error {
+func (p *setPass) roll(ctx context.Context) error {
 	history, err := p.syncHistory(ctx)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (p *pass) roll(ctx context.Context) error {
 	return err
 }
 
-func (p *pass) strategy() rollout.Strategy {
+func (p *setPass) strategy() rollout.Strategy {
 	spec := &p.set.Spec
 	strategy := rollout.Strategy{
 		MaxUnavailable: ptr.To(intstr.FromInt32(spec.MaxUnavailable)),
@@ -80,7 +80,7 @@ func (p *pass) strategy() rollout.Strategy {
 }
 
 // assess asks about every pod and writes nothing. One that looks up to date may be halfway to a reverted template.
-func (p *pass) assess(history revision.Result) ([]rollout.Member, map[string]assessed, error) {
+func (p *setPass) assess(history revision.Result) ([]rollout.Member, map[string]assessed, error) {
 	templates, policy := history.PodTemplates(), p.Resize
 	policy.Soak = p.strategy().MinReady
 
@@ -114,7 +114,7 @@ func (p *pass) assess(history revision.Result) ([]rollout.Member, map[string]ass
 	return members, pods, nil
 }
 
-func (p *pass) createPod(ctx context.Context, step rollout.Step, history revision.Result) error {
+func (p *setPass) createPod(ctx context.Context, step rollout.Step, history revision.Result) error {
 	pod, err := history.NewPod(step.Name, step.Revision)
 	if err != nil {
 		return err
@@ -134,7 +134,7 @@ func (p *pass) createPod(ctx context.Context, step rollout.Step, history revisio
 	return nil
 }
 
-func (p *pass) resizePod(ctx context.Context, pod assessed) error {
+func (p *setPass) resizePod(ctx context.Context, pod assessed) error {
 	last, err := resize.Run(pod.Request, func(step resize.Step) (*corev1.Pod, error) {
 		stored := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Pod.Namespace, Name: pod.Pod.Name}}
 		err := p.SubResource(step.Subresource).Patch(ctx, stored, client.RawPatch(step.PatchType, step.Patch))
@@ -150,7 +150,7 @@ func (p *pass) resizePod(ctx context.Context, pod assessed) error {
 	return err
 }
 
-func (p *pass) deletePod(ctx context.Context, step rollout.Step, pod assessed) error {
+func (p *setPass) deletePod(ctx context.Context, step rollout.Step, pod assessed) error {
 	// If the pod has changed, so may the decision. Its watch brings the next pass.
 	switch err := p.Delete(ctx, pod.Pod, client.Preconditions{UID: &pod.Pod.UID, ResourceVersion: &pod.Pod.ResourceVersion}); {
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err):

@@ -18,7 +18,6 @@ import (
 	"github.com/reconcilekit/reconcilekit/examples/operator/api/v1alpha1"
 	"github.com/reconcilekit/reconcilekit/resize"
 	"github.com/reconcilekit/reconcilekit/revision"
-	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
 // +kubebuilder:rbac:groups=reconcilekit.example.com,resources=podsets,verbs=get;list;watch
@@ -34,12 +33,10 @@ type PodSets struct {
 	Recorder    events.EventRecorder
 	Resize      resize.Policy
 	MaxCacheLag time.Duration
-
-	memo specdiff.Memo
 }
 
-// pass is one reconcile of one set.
-type pass struct {
+// setPass is one reconcile of one set.
+type setPass struct {
 	*PodSets
 	set    *v1alpha1.PodSet
 	stored *v1alpha1.PodSetStatus // as the server has it
@@ -56,7 +53,7 @@ func (r *PodSets) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 	if err := r.Get(ctx, request.NamespacedName, set); err != nil || set.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	p := &pass{PodSets: r, set: set, stored: set.Status.DeepCopy(), now: time.Now()}
+	p := &setPass{PodSets: r, set: set, stored: set.Status.DeepCopy(), now: time.Now()}
 	if err := p.listPods(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
@@ -78,7 +75,7 @@ func (r *PodSets) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 	return result(p.requeue, errors.Join(failed, p.reportProblems(ctx)))
 }
 
-func (p *pass) listPods(ctx context.Context) error {
+func (p *setPass) listPods(ctx context.Context) error {
 	var list corev1.PodList
 	err := p.List(ctx, &list, client.InNamespace(p.set.Namespace), client.MatchingFields{bySet: p.set.Name})
 	for _, pod := range list.Items {
@@ -90,7 +87,7 @@ func (p *pass) listPods(ctx context.Context) error {
 }
 
 // syncHistory stores the template as a ControllerRevision, and prunes those that nothing uses.
-func (p *pass) syncHistory(ctx context.Context) (revision.Result, error) {
+func (p *setPass) syncHistory(ctx context.Context) (revision.Result, error) {
 	var list appsv1.ControllerRevisionList
 	if err := p.List(ctx, &list, client.InNamespace(p.set.Namespace), client.MatchingFields{bySet: p.set.Name}); err != nil {
 		return revision.Result{}, err
@@ -127,7 +124,7 @@ func labelsOf(set *v1alpha1.PodSet) map[string]string {
 }
 
 // lookAgain asks for another pass after span at the latest. Zero asks for none.
-func (p *pass) lookAgain(span time.Duration) {
+func (p *setPass) lookAgain(span time.Duration) {
 	if span > 0 && (p.requeue == 0 || span < p.requeue) {
 		p.requeue = span
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconcilekit/reconcilekit/examples/operator/api/v1alpha1"
@@ -22,11 +23,11 @@ const maxEventNote, maxConditionMessage = 1024, 32768
 
 // problem is something that lasts, unlike an event. about may be nil.
 type problem struct {
-	about           client.Object
+	about           runtime.Object
 	reason, message string
 }
 
-func (p *pass) problem(about client.Object, reason, message string) {
+func (p *setPass) problem(about client.Object, reason, message string) {
 	if about != nil {
 		message = about.GetName() + ": " + message
 	}
@@ -35,11 +36,11 @@ func (p *pass) problem(about client.Object, reason, message string) {
 
 // event records a decision on the set. Events that differ only in their message are folded into one, which
 // naming the related object prevents.
-func (p *pass) event(related client.Object, eventType, reason, message string) {
+func (p *setPass) event(related runtime.Object, eventType, reason, message string) {
 	p.Recorder.Eventf(p.set, related, eventType, reason, "Reconcile", "%s", cut(message, maxEventNote))
 }
 
-func (p *pass) reportPlan(ctx context.Context, history revision.Result, plan rollout.Plan) error {
+func (p *setPass) reportPlan(ctx context.Context, history revision.Result, plan rollout.Plan) error {
 	status := &p.set.Status
 	status.ObservedGeneration, status.Pending = p.set.Generation, plan.Pending
 	status.CurrentRevision, status.UpdateRevision = history.Current, history.Update
@@ -56,7 +57,7 @@ func (p *pass) reportPlan(ctx context.Context, history revision.Result, plan rol
 }
 
 // reportProblems keeps the Degraded condition, and records an Event for each problem that it did not hold yet.
-func (p *pass) reportProblems(ctx context.Context) error {
+func (p *setPass) reportProblems(ctx context.Context) error {
 	known, reason, lines := "", "Healthy", []string{}
 	if before := meta.FindStatusCondition(p.stored.Conditions, v1alpha1.Degraded); before != nil {
 		known = before.Message
@@ -72,7 +73,7 @@ func (p *pass) reportProblems(ctx context.Context) error {
 }
 
 // writeStatus writes only what is news. It fails if the set has changed since this pass read it.
-func (p *pass) writeStatus(ctx context.Context) error {
+func (p *setPass) writeStatus(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(&p.set.Status, p.stored) {
 		return nil
 	}

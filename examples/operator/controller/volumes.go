@@ -25,7 +25,7 @@ func volumeFaults(set *v1alpha1.PodSet) field.ErrorList {
 }
 
 // checkVolumes says why a pod does not get its ephemeral volumes. Creating the claims is left to Kubernetes.
-func (p *pass) checkVolumes(ctx context.Context) error {
+func (p *setPass) checkVolumes(ctx context.Context) error {
 	for _, fault := range volumeFaults(p.set) {
 		p.problem(nil, string(ephemeral.ReasonInvalidTemplate), fault.Error())
 	}

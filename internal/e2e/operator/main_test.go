@@ -49,13 +49,14 @@ var build = sync.OnceValue(func() error {
 func install(t *testing.T, c *cluster.Cluster) *cluster.Cluster {
 	t.Helper()
 	require.NoError(t, build())
-	for _, name := range []string{"podsets", "machinetypes"} {
+	for _, name := range []string{"databases", "podsets", "machinetypes"} {
 		crd := &unstructured.Unstructured{}
 		read(t, "crd/reconcilekit.example.com_"+name+".yaml", &crd.Object)
 		require.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), crd)))
 	}
 	cluster.Await(t, "the custom resources are served", func() bool {
-		return c.Client.List(t.Context(), &v1alpha1.PodSetList{}) == nil && c.Client.List(t.Context(), &v1alpha1.MachineTypeList{}) == nil
+		return c.Client.List(t.Context(), &v1alpha1.PodSetList{}) == nil && c.Client.List(t.Context(), &v1alpha1.MachineTypeList{}) == nil &&
+			c.Client.List(t.Context(), &v1alpha1.DatabaseList{}) == nil
 	})
 	return c
 }

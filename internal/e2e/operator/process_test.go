@@ -77,7 +77,8 @@ func (o *operator) start(killAfter int) {
 	log, err := os.Create(filepath.Join(o.dir, "log"))
 	require.NoError(o.t, err)
 	o.process = exec.Command(binary, append([]string{
-		"--kubeconfig", filepath.Join(o.dir, "kubeconfig"), "--namespace", o.namespace, "--machine-types=false", "--max-cache-lag=3s",
+		"--kubeconfig", filepath.Join(o.dir, "kubeconfig"), "--namespace", o.namespace, "--max-cache-lag=3s",
+		"--machine-types=false", "--databases=false", "--leader-elect=false", // a killed leader would hold its Lease
 	}, o.flags...)...)
 	o.process.Stderr = log
 	require.NoError(o.t, o.process.Start())

@@ -39,6 +39,7 @@ type proxy struct {
 type tally struct {
 	writes []string // every attempt, Events included
 	passes int      // reads of one set, with which each reconcile begins
+	leases int      // reads of a Lease
 	faults int
 	killed bool
 }
@@ -116,6 +117,8 @@ func (p *proxy) note(r *http.Request) (f fault, fatal bool) {
 		p.writes = append(p.writes, r.Method+" "+r.URL.Path)
 	} else if strings.Contains(r.URL.Path, "/podsets/") {
 		p.passes++
+	} else if strings.Contains(r.URL.Path, "/leases/") {
+		p.leases++
 	}
 	if p.fault != nil {
 		if f = p.fault(r); f.code != 0 {

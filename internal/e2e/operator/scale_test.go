@@ -80,7 +80,7 @@ func (u usage) String() string {
 	return fmt.Sprintf("%v of CPU, %.1f%% of it in the library", u.total, 100*u.library.Seconds()/u.total.Seconds())
 }
 
-var libraryFunction = regexp.MustCompile(`^github\.com/[^/]+/reconcilekit/(specdiff|resize|revision|ephemeral|capacity|internal)\b`)
+var libraryFunction = regexp.MustCompile(`^github\.com/[^/]+/reconcilekit/(pass|specdiff|resize|revision|ephemeral|capacity|internal)\b`)
 
 // profileOf takes one profile after another from the operator at address, for as long as work runs.
 func profileOf(t *testing.T, address string, work func()) (u usage) {

@@ -105,7 +105,9 @@ func (d deployment) applied(b *testing.B) deployment {
 
 var paths = []path{
 	{name: "Matches", prepare: func(_ *testing.B, d deployment) (func() bool, func()) { return matching(d.desired, d.live) }},
-	{name: "Track", prepare: func(b *testing.B, d deployment) (func() bool, func()) { return matching(d.desired, d.tracked(b).live, track) }},
+	{name: "Track", prepare: func(b *testing.B, d deployment) (func() bool, func()) {
+		return matching(d.desired, d.tracked(b).live, track)
+	}},
 	{name: "TrackRemembering", prepare: func(b *testing.B, d deployment) (func() bool, func()) {
 		memo := &specdiff.Memo{}
 		_, err := memo.Remember(d.desired, d.tracked(b).live, track)
@@ -137,8 +139,10 @@ var paths = []path{
 		return matching(d.desired, d.live, specdiff.Previous(d.desired.DeepCopy()))
 	}},
 	{
-		name:    "Unstructured",
-		prepare: func(_ *testing.B, d deployment) (func() bool, func()) { return matching(d.untypedDesired, d.untypedLive) },
+		name: "Unstructured",
+		prepare: func(_ *testing.B, d deployment) (func() bool, func()) {
+			return matching(d.untypedDesired, d.untypedLive)
+		},
 		peer: func(d deployment) func() bool {
 			desired, live := d.untypedDesired.Object, d.untypedLive.Object
 			ours, theirs := desired["metadata"].(map[string]any), live["metadata"].(map[string]any)

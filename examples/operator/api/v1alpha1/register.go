@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "reconcilekit.example.com", Versio
 
 // AddToScheme registers the kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &PodSet{}, &PodSetList{}, &MachineType{}, &MachineTypeList{})
+	scheme.AddKnownTypes(GroupVersion, &Database{}, &DatabaseList{}, &PodSet{}, &PodSetList{}, &MachineType{}, &MachineTypeList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -8,11 +8,15 @@ rules:
   - ""
   resources:
   - configmaps
+  - pods
+  - secrets
   - services
   verbs:
   - create
+  - delete
+  - get
   - list
-  - update
+  - patch
   - watch
 - apiGroups:
   - ""
@@ -27,15 +31,7 @@ rules:
   - persistentvolumeclaims
   verbs:
   - create
-  - list
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - create
-  - delete
+  - get
   - list
   - patch
   - watch
@@ -52,9 +48,44 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - ""
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - apps
   resources:
   - controllerrevisions
+  - statefulsets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets/status
+  verbs:
+  - patch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+  - get
+  - update
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
   verbs:
   - create
   - delete
@@ -63,31 +94,19 @@ rules:
   - patch
   - watch
 - apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
-  - patch
-- apiGroups:
-  - policy
-  resources:
-  - poddisruptionbudgets
-  verbs:
-  - create
-  - list
-  - update
-  - watch
-- apiGroups:
   - reconcilekit.example.com
   resources:
-  - machinetypes
+  - databases
+  - podsets
   verbs:
+  - get
   - list
   - watch
 - apiGroups:
   - reconcilekit.example.com
   resources:
+  - databases/finalizers
+  - databases/status
   - machinetypes/status
   - podsets/finalizers
   - podsets/status
@@ -96,9 +115,8 @@ rules:
 - apiGroups:
   - reconcilekit.example.com
   resources:
-  - podsets
+  - machinetypes
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
