@@ -10,6 +10,8 @@ var chapters = []struct {
 	title string
 	run   func() error
 }{
+	{"pass/children: which of my objects do I create, update or prune?", tourChildren},
+	{"pass/statefulset: how does this database get a larger claim?", tourStatefulSet},
 	{"specdiff: does the live object match, and what do I write?", tourSpecdiff},
 	{"resize: can this pod change without a restart?", tourResize},
 	{"revision: which revision is this template?", tourRevision},
