@@ -10,7 +10,7 @@ MODULE=$(go list -m)
 
 if [[ ${1:-} == update ]]; then
   mkdir -p .ci/api
-  for package in $(go list ./... | grep -Ev '/(internal|examples)/'); do
+  for package in $(go list ./... | grep -Ev "/(internal|examples)/|^$MODULE$"); do
     name=${package#"$MODULE"/}
     GOFLAGS=-trimpath "$BIN/apidiff" -w ".ci/api/${name//\//.}.export" "$package"
   done
