@@ -16,8 +16,8 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/capacity"
 	"github.com/reconcilekit/reconcilekit/examples/reservations"
-	"github.com/reconcilekit/reconcilekit/internal/quantity"
 	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/quantity"
 )
 
 func ExampleEKS() {
