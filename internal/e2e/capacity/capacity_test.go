@@ -101,6 +101,11 @@ func TestNodeIsPredictedThenLearned(t *testing.T) {
 		tooLarge := schedule(t, lab.Cluster, namespace, bytes+1)
 		require.Contains(t, tooLarge.Message, "Insufficient memory")
 		require.Equal(t, corev1.ConditionTrue, schedule(t, lab.Cluster, namespace, bytes).Status)
+		for extra := range int64(2) {
+			fit, err := measured.Fit(corev1.ResourceList{corev1.ResourceMemory: *resource.NewQuantity(bytes+extra, resource.BinarySI)})
+			require.NoError(t, err)
+			require.Equal(t, extra, fit.Short.Memory().Value())
+		}
 	})
 }
 
