@@ -14,7 +14,7 @@ func TestApplied(t *testing.T) {
 		ownership = "metadata.managedFields: update the record"
 		port      = `{"f:spec":{"f:ports":{"k:{\"port\":80,\"protocol\":\"TCP\"}":{".":{},"f:port":{},"f:targetPort":{}}}}}`
 		sent      = `"f:Left":{},"f:paused":{},"f:port":{},"f:level":{},"f:every":{},"f:size":{},"f:pair":{}`
-		oddZeros  = `{"f:spec":{` + sent + `}}`
+		oddSent   = `{"f:spec":{` + sent + `}}`
 		oddAdmins = `{"f:spec":{"f:admins":{},` + sent + `}}`
 		twoKeys   = `{"f:data":{"f:a":{},"f:b":{}}}`
 	)
@@ -38,8 +38,8 @@ func TestApplied(t *testing.T) {
 		{name: "and so resets one that it has dropped", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 8080}]", mine: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 8080"},
 		{name: "even where another owns it too", in: service, only: typed, desired: "ports: [{port: 80}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 8080}]", mine: port, theirs: port, want: "spec.ports[port=80,protocol=TCP].targetPort: remove 8080"},
 		{name: "a map may spell the zero out", in: service, desired: "ports: [{port: 80, targetPort: 0}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 80}]", mine: port},
-		{name: "a quantity returns to zero", in: odd, only: typed, live: "size: 1Gi", mine: oddZeros, want: `spec.size: remove "1Gi"`},
-		{name: "a duration does", in: odd, only: typed, live: "every: 1m0s", mine: oddZeros, want: `spec.every: "1m0s" -> "0s"`},
+		{name: "a quantity returns to zero", in: odd, only: typed, live: "size: 1Gi", mine: oddSent, want: `spec.size: remove "1Gi"`},
+		{name: "a duration does", in: odd, only: typed, live: "every: 1m0s", mine: oddSent, want: `spec.every: "1m0s" -> "0s"`},
 		{name: "a list that is sent as null goes", in: clusterRole, only: typed, live: "rules: [{verbs: [get]}]", mine: `{"f:rules":{}}`, want: `rules: remove [{"verbs":["get"]}]`},
 		{name: "an apply that claims nothing leaves no entry", in: configMap},
 		{name: "whatever others own", in: configMap, live: "data: {a: x}", theirs: twoKeys},

@@ -219,7 +219,7 @@ func TestImmutableByRule(t *testing.T) {
 		}
 	}
 
-	whole := odd.in("level: L0, port: '0', pair: ['', ''], @", "") // as its Go type writes it
+	whole := odd.in(oddZeros+", @", "")
 	fixed := rule("self == oldSelf")
 	schemaOf := func(spec string) options { return options{specdiff.Schema([]byte(crdOf("example.com", "Odd", spec)))} }
 	item := "items: {type: object, properties: {name: {type: string}, role: {type: string, " + fixed + "}}}"

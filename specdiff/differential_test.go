@@ -104,7 +104,9 @@ func appliedFields(t *schema.Type, value any) object {
 				fields["v:"+string(mustJSON(item))] = object{}
 			default:
 				below := appliedFields(t.Elem, item)
-				below["."], fields["k:"+string(mustJSON(identity))] = object{}, below
+				if fields["k:"+string(mustJSON(identity))] = below; len(below) > 0 {
+					below["."] = object{}
+				}
 			}
 		}
 	}
@@ -163,7 +165,7 @@ func pruned(random *rand.Rand, value any) any {
 	case object:
 		rest := object{}
 		for _, name := range slices.Sorted(maps.Keys(v)) {
-			if strings.Contains(" apiVersion kind metadata uid resourceVersion spec template name containers ", " "+name+" ") || random.IntN(3) == 0 {
+			if slices.Contains(strings.Fields("apiVersion kind metadata uid resourceVersion spec template name containers"), name) || random.IntN(3) == 0 {
 				rest[name] = pruned(random, v[name])
 			}
 		}
@@ -199,7 +201,7 @@ func (s scene) requireSameAsWalker(t *testing.T, desiredForm, liveForm form) (sc
 }
 
 func TestEveryShortcutAgreesWithTheWalker(t *testing.T) {
-	rounds := int64(differentialRounds)
+	rounds := int64(150)
 	if testing.Short() {
 		rounds /= 6
 	}
@@ -222,5 +224,3 @@ func TestEveryShortcutAgreesWithTheWalker(t *testing.T) {
 		})
 	}
 }
-
-const differentialRounds = 150

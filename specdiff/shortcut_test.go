@@ -1,12 +1,17 @@
 package specdiff_test
 
 import (
+	"fmt"
 	"math"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
@@ -37,6 +42,82 @@ func TestASettledObjectStaysOnTheFastPath(t *testing.T) {
 				assert.True(t, specdiff.SurelyMatches(desired, live, ignore, specdiff.Track("me")))
 			})
 		}
+	}
+}
+
+func TestSteadyStatesNeedNoWalker(t *testing.T) {
+	const (
+		owner = "metadata: {ownerReferences: [{apiVersion: v1, kind: K, name: o, uid: u}], finalizers: [f]}, "
+		pod   = "spec: {template: {metadata: {labels: {a: b}}, spec: {tolerations: [{key: a}], containers: [{name: a, image: i, ports: [{containerPort: 1}]}, {name: b}]}}}"
+		image = "spec.template.spec.containers[*].image"
+	)
+	many := func(order func(i int) int) string {
+		var variables []string
+		for i := range 80 {
+			variables = append(variables, fmt.Sprintf("{name: V%d}", order(i)))
+		}
+		return "env: [" + strings.Join(variables, ", ") + "]"
+	}
+	anyImage := specdiff.Equate(image, func(_, _ string) bool { return true })
+	tests := []struct {
+		name          string
+		in            frame
+		desired, live string
+		opts          options
+	}{
+		{name: "another order", in: podSpec, desired: "containers: [{name: a}, {name: b}], tolerations: [{key: a}, {key: b}]", live: "containers: [{name: b}, {name: a}], tolerations: [{key: b}, {key: a}]"},
+		{name: "of a long list", in: container, desired: many(func(i int) int { return i }), live: many(func(i int) int { return 79 - i })},
+		{name: "of a set", in: configMap, desired: "metadata: {finalizers: [a, b]}", live: "metadata: {finalizers: [b, c, a]}"},
+		{name: "Exact, with defaults", in: container, desired: "image: 'i:1'", live: "image: 'i:1', imagePullPolicy: IfNotPresent", opts: options{specdiff.Exact("spec.template.spec.containers")}},
+		{name: "Equate", in: container, desired: "image: a", live: "image: b", opts: options{anyImage}},
+		{name: "AllowAdditions", in: container, desired: "args: [a]", live: "args: [x, a]", opts: options{specdiff.AllowAdditions()}},
+		{name: "ListKeys", in: odd, desired: "users: [{name: a}]", live: "users: [{name: b}, {name: a}], " + oddZeros, opts: options{specdiff.ListKeys("spec.users", "name")}},
+		{name: "a default in a rule", in: roleBinding, desired: "subjects: [{kind: User, name: a}]", live: "subjects: [{kind: User, name: a, apiGroup: rbac.authorization.k8s.io}]"},
+		{name: "stringData", in: secret, desired: "stringData: {k: v}", live: "data: {k: dg==}"},
+		{name: "a float, a time and raw JSON", in: odd, desired: "weight: 0.5, since: '2001-01-01T00:00:00Z', raw: {a: [1]}", live: "weight: 0.5, since: '2001-01-01T00:00:00Z', raw: {a: [1], b: 2}, " + oddZeros},
+		{name: "an owner", in: deployment, desired: owner + pod, live: owner + pod},
+	}
+	for _, tt := range tests {
+		for _, desiredForm := range []form{typed, untyped} {
+			for _, liveForm := range []form{typed, untyped} {
+				t.Run(tt.name+"/"+string(desiredForm)+" on "+string(liveForm), func(t *testing.T) {
+					desired, live := desiredForm.of(t, tt.in.parse(t, tt.desired)), liveForm.of(t, tt.in.stored(t, tt.live))
+					assert.True(t, specdiff.SurelyMatches(desired, live, tt.opts...))
+					assert.True(t, specdiff.SurelyMatches(desired, live, append(options{specdiff.Previous(desired)}, tt.opts...)...))
+					adopt(t, desired, live, "me", tt.opts...)
+					assert.True(t, specdiff.SurelyMatches(desired, live, append(options{specdiff.Track("me")}, tt.opts...)...))
+				})
+			}
+		}
+	}
+	for _, f := range []form{typed, untyped} {
+		t.Run("Applied/"+string(f), func(t *testing.T) {
+			desired, live := f.of(t, deployment.parse(t, owner+pod)), deployment.stored(t, owner+pod)
+			fields := appliedFields(schema.Of(reflect.TypeFor[appsv1.Deployment]()).AsRoot(), decode[object](t, encode(t, desired)))
+			live["metadata"].(object)["managedFields"] = []any{object{"manager": "me", "operation": "Apply", "apiVersion": "apps/v1", "fieldsV1": fields}}
+			assert.True(t, specdiff.SurelyMatches(desired, f.of(t, live), specdiff.Applied("me")))
+		})
+	}
+}
+
+// oddZeros are the fields that the Go type Odd writes as something other than a zero.
+const oddZeros = "level: L0, port: '0', pair: ['', '']"
+
+// Only the cost tells whether a part that matches is converted.
+func TestADifferenceCostsNothingInItsSiblings(t *testing.T) {
+	for _, f := range []form{typed, untyped} {
+		allocations := func(variables int) float64 {
+			env := make([]string, variables)
+			for i := range env {
+				env[i] = fmt.Sprintf("{name: V%d, value: x}", i)
+			}
+			fields := "env: [" + strings.Join(env, ", ") + "], image: "
+			desired, live := f.of(t, container.parse(t, fields+"new")), f.of(t, container.stored(t, fields+"old"))
+			adopt(t, desired, live, "me")
+			track := specdiff.Track("me")
+			return testing.AllocsPerRun(5, func() { _, _ = specdiff.Compare(desired, live, track) })
+		}
+		assert.InDelta(t, allocations(2), allocations(60), 10, f)
 	}
 }
 

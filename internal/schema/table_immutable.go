@@ -72,9 +72,9 @@ func notEstablished(u Update) bool {
 	return !slices.ContainsFunc(conditions, func(c any) bool { return Lookup(c, "type") == "Established" && Lookup(c, "status") == "True" })
 }
 
-// movesClassToSpec holds where the annotation goes, or stays as it is, while the spec takes its value over.
+// movesClassToSpec holds where the annotation goes while the spec takes its value over, or where it is empty.
 func movesClassToSpec(u Update) bool {
-	return u.To == nil && u.was("spec.storageClassName") == nil && Untyped.Equal(u.From, u.becomes("spec.storageClassName"))
+	return Text(u.From) == Text(u.To) || u.To == nil && u.was("spec.storageClassName") == nil && Untyped.Equal(u.From, u.becomes("spec.storageClassName"))
 }
 
 func fromUnset(u Update) bool { return u.From == nil }

@@ -167,7 +167,7 @@ func claims(at *plan.Cursor, value any) bool {
 		return false
 	}
 	object, isObject := value.(schema.Object)
-	if !isObject || at.ZeroIsValue(value) && !(at.Type.Resource && at.Name == "") {
+	if !isObject || at.ZeroIsValue(value) && (!at.Type.Resource || at.Name != "") {
 		return at.ZeroIsValue(value) || !at.Type.IsZero(value)
 	}
 	var child plan.Cursor

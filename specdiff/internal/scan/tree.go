@@ -72,33 +72,34 @@ func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.S
 		return 0, false
 	}
 	checksLive := at.Tolerance.IsExact() || at.Expects(plan.Exact) || t.Kind == schema.Map && at.Closes(t)
-	for name, d := range desired {
-		f, childType := t.Child(name)
-		if f.Skipped {
-			continue
-		}
-		if s.Strict && t.Lacks(name) {
+	for name, value := range desired {
+		share, ok := s.entry(t, name, value, live, at, keys)
+		if !ok {
 			return 0, false
 		}
-		l := liveValue(f, live, name)
-		if d, ok = s.desiredValue(f, childType, name, d); !ok {
-			return 0, false
-		} else if d == nil {
-			if !s.unsetEntry(f, childType, name, l, live, t, at) || s.Digest == Claimed {
-				return 0, false
-			}
-			continue
-		}
-		share, ok := s.treeField(f, childType, name, d, l, at)
-		if !ok || f.ZeroIsSet && d == "" && hasOtherChoice(f, live) {
-			return 0, false
-		}
-		if keys == nil || !history.IsImplied(f, name, keys) {
-			digest += share
-		}
+		digest += share
 	}
 	s.depth--
 	return digest, !checksLive || s.toleratesExtras(t, desired, live, at)
+}
+
+// entry scans a field or key that desired has, and returns its share of the object's digest.
+func (s *Scanner) entry(t *schema.Type, name string, desired any, live schema.Object, at *plan.Scope, keys []string) (share uint64, ok bool) {
+	f, childType := t.Child(name)
+	if f.Skipped {
+		return 0, true
+	}
+	if desired, ok = s.desiredValue(f, childType, name, desired); !ok || s.Strict && t.Lacks(name) {
+		return 0, false
+	}
+	value := liveValue(f, live, name)
+	if desired == nil {
+		return 0, s.Digest != Claimed && s.unsetEntry(f, childType, name, value, live, t, at)
+	}
+	if share, ok = s.treeField(f, childType, name, desired, value, at); keys != nil && history.IsImplied(f, name, keys) {
+		share = 0
+	}
+	return share, ok && (!f.ZeroIsSet || desired != "" || !hasOtherChoice(f, live))
 }
 
 // normalized returns a desired object as the server would rewrite it.

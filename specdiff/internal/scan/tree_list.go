@@ -45,10 +45,15 @@ func (s *Scanner) plainItems(list []any) ([]any, bool) {
 type anyList []any
 
 func (s *Scanner) treeItem(t *schema.Type, desired, live any, index int, at *plan.Scope, keys []string) (digest uint64, ok bool) {
-	if at.IsQuiet() && !t.Elem.Exact {
+	if s.mayShare(at, t.Elem) {
 		return s.tree(t.Elem, "", desired, live, at, keys)
 	}
 	own := at.Item(t.Elem, desired, index, 0)
+	if s.isReplaced(t.Elem) {
+		own.Tolerance = own.Tolerance.Replaced(t.Elem)
+		_, ok := s.tree(t.Elem, "", desired, live, &own, keys)
+		return 0, ok
+	}
 	return s.tree(t.Elem, "", desired, live, &own, keys)
 }
 

@@ -63,10 +63,15 @@ func itemScope(list *Program, item reflect.Value, index int, at *plan.Scope) pla
 }
 
 func (s *Scanner) item(list *Program, desired, live reflect.Value, index int, at *plan.Scope) (digest uint64, ok bool) {
-	if at.IsQuiet() && !list.typ.Elem.Exact {
+	if s.mayShare(at, list.typ.Elem) {
 		return s.value(list.elem, desired, live, at)
 	}
 	own := itemScope(list, desired, index, at)
+	if s.isReplaced(list.typ.Elem) {
+		own.Tolerance = own.Tolerance.Replaced(list.typ.Elem)
+		_, ok := s.value(list.elem, desired, live, &own)
+		return 0, ok
+	}
 	return s.value(list.elem, desired, live, &own)
 }
 

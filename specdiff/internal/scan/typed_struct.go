@@ -40,8 +40,6 @@ func (s *Scanner) isRewritten(p *Program, desired reflect.Value) bool {
 
 // fields scans the chosen fields of a struct, and adds to the digest of the others. Most are unset, and are passed
 // over with one look at desired.
-//
-//nolint:gocognit // This is where the time goes, and a call for each field would double it.
 func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflect.Value, at *plan.Scope) (_ uint64, ok bool) {
 	if p.rewritten >= 0 && nextField(chosen, p.rewritten) == p.rewritten && s.isRewritten(p, desired) {
 		return s.converted(p, desired, live, at)
@@ -71,7 +69,7 @@ func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflec
 		default:
 			unset = isUnset(f.op, d)
 		}
-		if unset && !f.strict && !checksLive && !(claims && f.sent) {
+		if unset && !f.strict && !checksLive && (!claims || !f.sent) {
 			continue
 		}
 		l := live.Field(f.index)

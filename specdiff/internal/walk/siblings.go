@@ -72,16 +72,20 @@ func (w *walker) amend(m *objectMerge) {
 		if a.Value == nil {
 			change.Kind = Removed
 		}
-		if earlier := len(w.Changes); !ignored && w.report(&at, change) {
-			if schema.Lookup(m.merged, a.Path...) == nil {
-				path := w.Changes[earlier].Path.String()
-				rest := slices.DeleteFunc(w.Changes[:earlier], func(c Change) bool { return c.Path.String() == path })
-				w.Changes = append(rest, w.Changes[earlier])
+		if !ignored && w.report(&at, change) {
+			if a.Value != nil {
+				w.retractRemoval()
 			}
 			m.set(a.Path[0], tree.With(m.merged, a.Value, a.Path...)[a.Path[0]])
 		}
 		w.path = w.path[:depth]
 	}
+}
+
+// retractRemoval takes back the removal at the current path, if there is one.
+func (w *walker) retractRemoval() {
+	path := w.currentPath().String()
+	w.Changes = slices.DeleteFunc(w.Changes, func(c Change) bool { return c.Kind == Removed && c.Path.String() == path })
 }
 
 // name sees to it that our only item has a name, which it needs beside those of others. One that it had stays,
@@ -95,8 +99,7 @@ func (w *walker) name(m *listMerge, merged []any, origins []int) {
 	w.pushField("name")
 	defer func() { w.pop(); w.pop() }()
 	if j := m.Partner[0]; j != pair.None {
-		path := w.currentPath().String()
-		w.Changes = slices.DeleteFunc(w.Changes, func(c Change) bool { return c.Path.String() == path })
+		w.retractRemoval()
 		w.StillNeeded = append(w.StillNeeded, w.recordPath())
 		merged[k] = tree.With(merged[k], schema.Lookup(m.live.Values[j], "name"), "name")
 		return
