@@ -23,6 +23,7 @@ const (
 	ReasonReady          = "Ready"          // all is as desired
 	ReasonInvalidRequest = "InvalidRequest" // the error has ErrInvalid in it
 	ReasonRefused        = "Refused"        // the server, a webhook or a quota refused a call
+	ReasonContested      = "Contested"      // another manager sets the same atomic list, such as args, to something else
 	ReasonCallFailed     = "CallFailed"     // a call failed, and may succeed when it is tried again
 	ReasonStale          = "Stale"          // the cache is behind the server
 )

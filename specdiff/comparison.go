@@ -253,8 +253,8 @@ func (c *comparison) withRecord(result outcome, deferredRemovals [][]string) (ou
 	if result.merged, err = c.records.Write(merged, wanted); err != nil {
 		return outcome{}, treeError("", err)
 	}
-	if len(result.diff) == 0 {
-		result.diff = Diff{{Kind: RecordOnly, Path: Path(c.records.Path().String())}}
+	if !slices.ContainsFunc(result.diff, func(change Change) bool { return change.OtherOwner == "" }) {
+		result.diff = append(result.diff, Change{Kind: RecordOnly, Path: Path(c.records.Path().String())})
 	}
 	return result, nil
 }

@@ -53,6 +53,11 @@ func TestZerosAndNulls(t *testing.T) {
 			name: "a choice that holds an empty list goes", in: custom, earlier: was("acme: {email: a, solvers: []}"), desired: "ca: {}", live: "acme: {email: a, solvers: []}",
 			want: []string{`acme.email: remove "a"`, "acme.solvers: remove []", "ca: add {}"}, merged: "ca: {}",
 		},
+		{
+			name: "also where the record does not name that list", in: custom, earlier: was("acme: {email: a}"), desired: "ca: {}", live: "acme: {email: a, solvers: [], m: {labels: {}}}",
+			want: []string{`acme.email: remove "a"`, "ca: add {}"}, merged: "ca: {}",
+		},
+		{name: "but not another's choice", in: custom, earlier: was("acme: {email: a}"), live: "acme: {email: a, selfSigned: {}}", want: []string{`acme.email: remove "a"`}, merged: "acme: {selfSigned: {}}"},
 		{name: "but not the members that others put into a set", in: custom, opts: options{specdiff.AllowAdditions()}, earlier: was("l: []"), live: "l: [theirs]", want: []string{"record"}},
 		{name: "a zero is written by the pass that first tracks it", in: custom, opts: options{specdiff.Track("me")}, desired: "persistence: {enabled: false}", want: []string{"persistence.enabled: add false"}},
 		{name: "a deleted zero matches", in: custom, earlier: was("enabled: false"), desired: "enabled: false"},

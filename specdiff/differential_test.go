@@ -11,8 +11,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/randfill"
 
+	"github.com/reconcilekit/reconcilekit/internal/dev/variation"
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff"
@@ -198,6 +203,33 @@ func (s scene) requireSameAsWalker(t *testing.T, desiredForm, liveForm form) (sc
 	require.Equal(t, wantErr, err, s.names)
 	require.JSONEq(t, string(encode(t, whole)), string(encode(t, live)), s.names)
 	return scanned
+}
+
+// The generated code has a line for each field of a workload, so each is changed once.
+func TestEveryFieldOfAWorkloadIsScanned(t *testing.T) {
+	full := &appsv1.Deployment{}
+	filler(1).NilChance(0).NumElements(1, 1).Funcs(
+		func(s *string, _ randfill.Continue) { *s = "a" }, func(b *bool, _ randfill.Continue) { *b = true }, func(n *int32, _ randfill.Continue) { *n = 1 },
+		func(v *intstr.IntOrString, _ randfill.Continue) { *v = intstr.FromInt32(1) },
+	).Fill(full)
+	spec := &full.Spec.Template.Spec
+	full.APIVersion, full.Kind, full.Status, spec.DeprecatedServiceAccount = "apps/v1", "Deployment", appsv1.DeploymentStatus{}, ""
+	spec.InitContainers, spec.EphemeralContainers = []corev1.Container{{Name: "a"}}, []corev1.EphemeralContainer{{TargetContainerName: "a"}}
+	content, track := decode[object](t, encode(t, full)), specdiff.Track("me")
+	live := typed.of(t, content)
+	adopt(t, full, live, "me")
+	require.True(t, specdiff.SurelyMatches(full, live, track))
+	edits := 0
+	for edit := range variation.Edits(content) {
+		if desired := typed.of(t, edit.Object); desired != nil && specdiff.SurelyMatches(desired, live, track) {
+			diff, err := walk(desired, live, track)
+			require.NoError(t, err)
+			require.Empty(t, diff, edit.Path)
+		} else {
+			edits++
+		}
+	}
+	require.Greater(t, edits, 300)
 }
 
 func TestEveryShortcutAgreesWithTheWalker(t *testing.T) {

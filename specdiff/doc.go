@@ -11,7 +11,7 @@
 //	})
 //
 // [Matches] gives the verdict, and lists the rules. [Compare] explains it, [MergeInto] makes the change, and
-// [Patch] returns it as a merge patch.
+// [Patch] returns it as a merge patch. [Overlay] lays a user's override over a template that you render.
 //
 // # Traps
 //
@@ -22,6 +22,8 @@
 //   - Atomic lists, such as args and tolerations, must have the same members. If a webhook adds to one, name it
 //     in [AllowAdditions].
 //   - A custom resource's own lists are atomic and ordered unless [ListKeys] or [Schema] says otherwise.
+//   - With Track, a value that desired sets only while live lacks it is removed on the next pass. Always set it,
+//     and [Ignore] its path.
 //   - Name and namespace are not compared. Another controller's object is refused only if desired names its own.
 //   - Some changes can never be written, such as a Deployment's selector. They are flagged Immutable, and
 //     [SkipImmutable] lets the others through. Whether to recreate the object is for you to decide.

@@ -138,6 +138,30 @@ func ExampleEquate() {
 	// Output: true <nil>
 }
 
+func ExampleOverlay() {
+	rendered := corev1.PodSpec{
+		Tolerations: []corev1.Toleration{{Key: "databases"}},
+		Containers:  []corev1.Container{{Name: "db", Image: "db:1", Args: []string{"--small"}}},
+	}
+	fromUser := &corev1.PodSpec{ // nil where the user has set none
+		Tolerations: []corev1.Toleration{{Key: "spot"}},
+		Containers:  []corev1.Container{{Name: "db", Args: []string{"--large"}}, {Name: "exporter", Image: "exporter:1"}},
+	}
+
+	spec, err := specdiff.Overlay(rendered, fromUser)
+	if err != nil {
+		panic(err)
+	}
+	for _, c := range spec.Containers {
+		fmt.Println(c.Name, c.Image, c.Args)
+	}
+	fmt.Println(len(spec.Tolerations), "tolerations")
+	// Output:
+	// db db:1 [--large]
+	// exporter exporter:1 []
+	// 2 tolerations
+}
+
 func ExampleListKeys() {
 	desired := map[string]any{"users": []any{map[string]any{"name": "app", "role": "writer"}}}
 	live := map[string]any{"users": []any{map[string]any{"name": "backup"}, map[string]any{"name": "app", "role": "reader"}}}

@@ -147,7 +147,11 @@ func randomOdd(seed int64) *Odd {
 
 func TestOddGoTypesMergeAsJSONWritesThem(t *testing.T) {
 	track := specdiff.Track("me")
-	for seed := range int64(300) {
+	seeds := int64(300)
+	if testing.Short() {
+		seeds = 40
+	}
+	for seed := range seeds {
 		t.Run(strconv.FormatInt(seed, 10), func(t *testing.T) {
 			live := &Odd{TypeMeta: randomOdd(0).TypeMeta}
 			for step := range int64(4) {

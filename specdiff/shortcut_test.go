@@ -129,6 +129,18 @@ func TestTheFastPathGivesUpWhereItCouldBeWrong(t *testing.T) {
 			name: "an ignored member beside a foreign one", in: podSpec, opts: options{specdiff.Ignore(tolerations + "[key=a]")}, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: b}]",
 			want: []string{`tolerations[0]: remove {"key":"b"}`},
 		},
+		{name: "stringData that live has not sent yet", in: secret, desired: "data: {k: eA==}", live: "data: {k: eA==}, stringData: {k: other}", want: []string{`data.k: "(hidden)" -> "(hidden)"`}},
+		{
+			name: "an ignored item of a closed list beside a foreign one", in: container, opts: options{specdiff.Exact(), specdiff.Ignore("spec.template.spec.containers[*].env[name=A]")},
+			desired: "env: [{name: A}]", live: "env: [{name: B, value: x}]", want: []string{`env[name=B]: remove {"name":"B","value":"x"}`},
+		},
+		{name: "a repeated key whose second item matches", in: container, desired: "env: [{name: A, value: b}]", live: "env: [{name: A, value: a}, {name: A, value: b}]"},
+		{name: "one live item for two desired ones", in: podSpec, desired: "hostAliases: [{ip: a}, {ip: a}]", live: "hostAliases: [{ip: a}, {ip: b}]", want: []string{`hostAliases[ip=a#2]: add {"ip":"a"}`}},
+		{
+			name: "a rule for the second of two repeats", in: container, opts: options{specdiff.Ignore("spec.template.spec.containers[*].env[name=A#1]")},
+			desired: "env: [{name: A, value: a}, {name: A, value: b}]", live: "env: [{name: A, value: a}]", want: []string{`env[name=A#2]: add {"name":"A","value":"b"}`},
+		},
+		{name: "an empty value beside a reference", in: container, desired: "env: [{name: A, value: ''}]", live: "env: [{name: A, valueFrom: {}}]", want: []string{"env[name=A].valueFrom: remove {}"}},
 		{name: "a key with the separator in it", in: podSpec, earlier: was(""), desired: "topologySpreadConstraints: [{topologyKey: 'a|b'}]", live: "topologySpreadConstraints: [{topologyKey: 'a|b'}]", want: []string{"record"}},
 	})
 	for name, content := range map[string]object{"a list for a map": {"data": []any{}}, "a map for a list": {"metadata": object{"finalizers": object{}}}, "no number": {"x": math.Inf(1)}} {

@@ -75,6 +75,11 @@ func TestRemovals(t *testing.T) {
 			name: "nor a foreign member with other keyed items", in: custom, opts: options{specdiff.AllowAdditions(), specdiff.ListKeys("spec.groups[*].users", "name")},
 			earlier: was("groups: [{users: [{name: mine}]}]"), live: "groups: [{users: [{name: other}]}]", want: []string{"record"},
 		},
+		{
+			name: "which it has to have, whatever else it has", in: custom, opts: options{specdiff.AllowAdditions(), specdiff.ListKeys("spec.groups[*].users", "name")},
+			earlier: was("groups: [{a: 1, users: [{name: mine}]}]"), desired: "groups: [{a: 2}]", live: "groups: [{a: 2}, {a: 1, users: [{name: other}]}, {a: 1, users: [{name: other}, {name: mine}]}]",
+			want: []string{`groups[2]: remove {"a":1,"users":[{"name":"other"},{"name":"mine"}]}`},
+		},
 		{name: "a key of stringData", in: secret, earlier: was("stringData: {k: v}"), live: "data: {k: dg==, other: dg==}", want: []string{`data.k: remove "(hidden)"`}},
 		{name: "an unknown object may hold others' keys", in: custom, earlier: was("config: {a: 1}"), live: "config: {a: 1, b: 2}", want: []string{"config.a: remove 1"}},
 		{name: "and goes once it is empty", in: custom, earlier: was("size: 1, config: {a: 1}"), desired: "size: 1", live: "size: 1, config: {a: 1}", want: []string{"config.a: remove 1"}, merged: "size: 1"},

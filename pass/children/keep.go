@@ -99,6 +99,7 @@ type edit struct {
 	merged    pass.Object
 	changes   specdiff.Diff // that can be written
 	immutable specdiff.Diff // that cannot
+	contested specdiff.Diff // that are left to another manager
 	rewritten specdiff.Diff // that the server is known to undo
 }
 
@@ -123,6 +124,8 @@ func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
 	e, known := edit{merged: merged}, c.rewrites()
 	for _, change := range append(filled, diff...) {
 		switch {
+		case change.OtherOwner != "":
+			e.contested = append(e.contested, change)
 		case known.has(change):
 			e.rewritten = append(e.rewritten, change)
 		case change.Immutable:
@@ -182,12 +185,15 @@ func (s *set) update(c *child, t title) verdict {
 		if len(e.immutable) > 0 && c.recreatable() {
 			return s.recreate(c, "cannot change "+places(e.immutable))
 		}
-		if v := s.settle(c, e.immutable); len(e.immutable) == 0 {
+		if v := s.settle(c, e.immutable); len(e.immutable)+len(e.contested) == 0 {
 			return v
 		}
 	}
 	if len(e.immutable) > 0 {
 		return s.problem(c, ReasonImmutable, "the server does not allow a change of "+places(e.immutable))
+	}
+	if len(e.contested) > 0 {
+		return s.problem(c, pass.ReasonContested, fmt.Sprintf("manager %q sets %s too", e.contested[0].OtherOwner, places(e.contested)))
 	}
 	s.reportDropped(c, e.rewritten)
 	return s.judge(c)

@@ -445,3 +445,20 @@ func TestANewSecretCarriesNoDigestOfItsValues(t *testing.T) {
 	s.run(children.Child{Desired: secret("s", "weak"), Recreate: true})
 	assert.NotContains(t, s.get("Secret s").GetAnnotations(), "reconcilekit/rewritten")
 }
+
+func TestAListThatAnotherManagerSetsIsReported(t *testing.T) {
+	inBothForms(t, func(t *testing.T, s *server) {
+		withArgs := func(args, image string) *loose {
+			return deployment("d", pods("containers: [{name: app, image: "+image+", args: ["+args+"]}]"))
+		}
+		s.run(of(withArgs("ours", "a"))...)
+		live := s.get("Deployment d")
+		must(specdiff.MergeInto(withArgs("ours", "a"), live, specdiff.Track("them")))
+		s.put(live)
+
+		changed := of(withArgs("new", "b"))
+		requireNotReady(t, s.writes(changed, "Patch Deployment d"), pass.ReasonContested, `manager "them" sets`)
+		requireNotReady(t, s.quiet(changed...), pass.ReasonContested, "args")
+		assert.Contains(t, fmt.Sprint(s.get("Deployment d").Object["spec"]), "args:[ours] image:b")
+	})
+}

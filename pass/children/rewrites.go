@@ -108,7 +108,8 @@ func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
 			return s.unusable(c, err)
 		}
 		lost = slices.DeleteFunc(lost, func(change specdiff.Change) bool {
-			return change.Kind == specdiff.RecordOnly || slices.ContainsFunc(unsent, func(u specdiff.Change) bool { return u.Path == change.Path })
+			return change.Kind == specdiff.RecordOnly || change.OtherOwner != "" ||
+				slices.ContainsFunc(unsent, func(u specdiff.Change) bool { return u.Path == change.Path })
 		})
 		known := c.rewrites()
 		if !slices.ContainsFunc(lost, func(change specdiff.Change) bool { return !known.has(change) }) {

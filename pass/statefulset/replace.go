@@ -152,7 +152,7 @@ func (p *run) mergeDesired(set *unstructured.Unstructured) bool {
 	set.SetResourceVersion("1")
 	diff, err := specdiff.MergeInto(p.wanted(stored, p.closedPartition(stored)), set, p.options()...)
 	set.SetResourceVersion("")
-	return err == nil && len(diff) > len(diff.Immutable())
+	return err == nil && slices.ContainsFunc(diff, isWritten)
 }
 
 // endReplacement gives the new set what it could not be created with, and forgets the old one.

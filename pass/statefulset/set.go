@@ -89,8 +89,11 @@ func (p *run) keep() bool {
 	if immutable := diff.Immutable(); len(immutable) > 0 {
 		p.problem(p.setReference(), ReasonImmutable, "StatefulSet "+p.live.Name+" cannot change at "+pathsOf(immutable)+".")
 	}
+	if i := slices.IndexFunc(diff, func(c specdiff.Change) bool { return c.OtherOwner != "" }); i >= 0 {
+		p.problem(p.setReference(), pass.ReasonContested, "Manager "+diff[i].OtherOwner+" sets "+pathsOf(diff[i:i+1])+" of StatefulSet "+p.live.Name+" too.")
+	}
 	due := slices.DeleteFunc(diff, func(c specdiff.Change) bool {
-		return c.Immutable || len(p.record.Rewritten) > 0 && slices.Contains(p.record.Rewritten, digest(c))
+		return !isWritten(c) || len(p.record.Rewritten) > 0 && slices.Contains(p.record.Rewritten, digest(c))
 	})
 	switch {
 	case len(due) == 0:
@@ -134,7 +137,7 @@ func (p *run) noteRewritten(wanted *appsv1.StatefulSet, claimSizes sizes) bool {
 	}
 	var digests []string
 	for _, change := range left {
-		if !change.Immutable && len(digests) < maxRewritten {
+		if isWritten(change) && len(digests) < maxRewritten {
 			digests = append(digests, digest(change))
 		}
 	}
@@ -142,6 +145,9 @@ func (p *run) noteRewritten(wanted *appsv1.StatefulSet, claimSizes sizes) bool {
 }
 
 const maxRewritten = 250
+
+// isWritten reports whether a merge makes a change, and does not only report it.
+func isWritten(c specdiff.Change) bool { return !c.Immutable && c.OtherOwner == "" }
 
 func digest(c specdiff.Change) string {
 	sum := sha256.Sum256(marshal([]string{string(c.Path), c.Desired, c.Live}))

@@ -133,6 +133,20 @@ func TestTheSet(t *testing.T) {
 			assert.Contains(t, w.last.Ready.Message, "spec.serviceName")
 			assert.Equal(t, "v1/2 v1/2 v1/2", w.running())
 		},
+		"a list that another manager sets too is left to it": func(t *testing.T, w *world) {
+			w.Desired.Spec.Template.Spec.Containers[0].Args = []string{"a"}
+			w.start()
+			edit(w.server, "db", func(set *appsv1.StatefulSet) {
+				theirs := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Template: w.Desired.Spec.Template}}
+				_, err := specdiff.MergeInto(theirs, set, specdiff.Track("them"))
+				require.NoError(t, err)
+			})
+			w.Desired.Spec.Template.Spec.Containers[0].Args = []string{"b"}
+			w.setImage("v2")
+			w.rest(pass.ReasonContested)
+			w.requireQuiet()
+			assert.Equal(t, "v2/1 v2/1 v2/1", w.running())
+		},
 		"a changed selector is reported, and the old one still finds the claims": func(t *testing.T, w *world) {
 			w.start()
 			w.Desired.Spec.Replicas = ptr.To[int32](2)

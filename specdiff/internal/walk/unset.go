@@ -44,10 +44,26 @@ func (w *walker) unset(parent *objectMerge, at *position, given any) (any, bool)
 	switch {
 	case !changed:
 		return given, false
-	case goes && len(at.past.Others) == 0 && at.Type.IsZero(merged):
+	case goes && len(at.past.Others) == 0 && (at.Type.IsZero(merged) || f.KeepsZero && !at.Expects(plan.Ignore) && holdsNothing(at.Name, merged)):
 		return nil, true
 	}
 	return merged, true
+}
+
+// holdsNothing reports whether a value is made only of empty lists and plain containers, which a record may lack.
+func holdsNothing(name string, value any) bool {
+	switch v := schema.Open(value).(type) {
+	case []any:
+		return len(v) == 0
+	case schema.Object:
+		for name, child := range v {
+			if !holdsNothing(name, child) {
+				return false
+			}
+		}
+		return len(v) > 0 || schema.IsPlainContainer(name)
+	}
+	return false
 }
 
 // inside looks for removals in an object or a list that desired does not set.
