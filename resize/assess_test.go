@@ -305,6 +305,22 @@ func TestAssessDerivesPodLevelValuesAgain(t *testing.T) {
 			from: template(one, podLevel(asks)), to: template(two, podLevel(asks)),
 			live: template(one, sidecar(one), podLevel("memory=1Gi/2Gi")), resized: one + "; " + two + "; memory=1Gi/3Gi",
 		},
+		"after a webhook's change": {
+			from: template(two, podLevel(asks)), to: template(one, podLevel(asks)),
+			live: template("memory=256Mi/3Gi", podLevel("memory=1Gi/3Gi")), resized: one + "; memory=1Gi/1Gi",
+		},
+		"down to an init container's fraction of a byte": {
+			from: template(two, initContainer("memory=1/1.1Gi"), podLevel(asks)), to: template(one, initContainer("memory=1/1.1Gi"), podLevel(asks)),
+			live: template(two, initContainer("memory=1/1.1Gi"), podLevel("memory=1Gi/2Gi")), resized: "memory=1/1181116006400m; " + one + "; memory=1Gi/1181116007",
+		},
+		"empty resources of a pod that is BestEffort anyway": {
+			from: template("", podLevel("")), to: template(large, podLevel("")), recreate: resize.ReasonQOSChanged,
+			pod: func(p *corev1.Pod) { p.Status.QOSClass = corev1.PodQOSBestEffort },
+		},
+		"no resources of its own, and BestEffort": {
+			from: template(small), to: template(large), recreate: resize.ReasonQOSChanged,
+			pod: func(p *corev1.Pod) { p.Status.QOSClass = corev1.PodQOSBestEffort },
+		},
 		"after an autoscaler's change": {
 			from: template(two, podLevel(asks)), to: template(one, podLevel(asks)),
 			live: template("memory=256Mi/1536Mi", podLevel("memory=1Gi/2Gi")), resized: one + "; memory=1Gi/1Gi",

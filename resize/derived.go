@@ -45,11 +45,9 @@ func (u *update) deriveAgain(s side, derive derivation, old, want sizes) {
 			return quantity.Equal(applied(name, q), applied(name, s.of(u.before[podLevel])[name]))
 		}
 		follows := hadFirst && equals(first) || hadLast && equals(last)
-		_, had := old[podLevel]
-		_, keeps := want[podLevel]
 
 		switch {
-		case follows && (had && !keeps || hadLast && !hasNext):
+		case follows && hadLast && !hasNext:
 			delete(own, name)
 		case !hasNext, hadLast && quantity.Equal(last, next):
 		case follows, quantity.Cmp(next, value) > 0:

@@ -206,6 +206,19 @@ func TestNext(t *testing.T) {
 			w.pass(time.Second)
 			w.expect("StampDone Finish")
 		},
+		"that time is not for a kubelet at work, nor counted while deferred": func(w *world) {
+			w.policy.DeferredTimeout = 2 * time.Hour
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.pod.Status.ContainerStatuses[0].Resources.Limits["cpu"] = resources(small).Limits["cpu"]
+			w.oldKubelet(resize.InProgress)
+			w.expect("Wait/InProgress")
+			w.oldKubelet(resize.Deferred)
+			w.expect("Mark/Deferred")
+			w.pass(time.Hour)
+			w.pod.Status.Conditions = nil
+			w.expect("Mark/InProgress Wait/InProgress")
+		},
 		"a derived pod limit goes along, and comes back with a revert": func(w *world) {
 			w.with(template("memory=1Gi/1Gi", podLevel("memory=1Gi/")), template("memory=1Gi/2Gi", podLevel("memory=1Gi/")))
 			w.pod, w.policy.Features = running(template("memory=1Gi/1Gi", podLevel("memory=1Gi/1Gi"))), featuresOf(w.t, "1.37")
