@@ -3,6 +3,7 @@ package specdiff
 import (
 	"slices"
 
+	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/history"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
@@ -61,12 +62,18 @@ func (c *call) read(desired, live any, opts []Option) (err error) {
 	if (c.recordKey != "" || c.manager != "") && (!c.root.typ.Resource || !c.desired.isWhole() && !c.live.isWhole()) {
 		return invalid("live", "Track and Applied need a whole object, with its own kind and metadata; for a part use Previous")
 	}
-	if err := c.checkRules(c.root.typ); err != nil {
+	if err := c.checkRules(c.root.typ); err != nil && !c.isPrerelease() {
 		return err
 	}
 	c.rules = withStoredPaths(c.rules, c.root.typ, &c.desired)
 	c.scope = plan.RootScope(c.root.typ, c.rules)
 	return nil
+}
+
+// isPrerelease reports whether the root is that of the stable version, which may lack a field that the object has.
+func (c *call) isPrerelease() bool {
+	apiVersion, kind := c.live.typeMeta()
+	return c.live.own == nil && c.desired.own == nil && c.crds == nil && schema.StableType(apiVersion, kind) != nil
 }
 
 func (c *call) findRoot() (*root, error) {

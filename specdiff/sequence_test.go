@@ -65,7 +65,7 @@ func withDefaults(value any, fill bool) any {
 }
 
 func TestAnySequenceOfDesiredObjectsLeavesTheLast(t *testing.T) {
-	sequences := 1500
+	sequences := 1000
 	if testing.Short() {
 		sequences = 200
 	}
@@ -77,6 +77,8 @@ func TestAnySequenceOfDesiredObjectsLeavesTheLast(t *testing.T) {
 	}{
 		{name: "as it is written", opts: options{track}},
 		{name: "where the server adds to every member", defaults: true, opts: options{track}},
+		{name: "where additions are allowed", opts: options{track, specdiff.AllowAdditions()}},
+		{name: "where none is", opts: options{track, specdiff.Exact("spec")}},
 		{name: "by the walker alone", opts: options{track, specdiff.WalkOnly()}},
 	}
 	for _, tt := range tests {

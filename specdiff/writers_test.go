@@ -139,6 +139,7 @@ func TestWhatTheServerWouldRefuseOrKeep(t *testing.T) {
 			want: []string{`containers[name=c].resources.requests.cpu: remove "1"`, `containers[name=c].resources.requests.memory: remove "1" (immutable)`},
 		},
 		{name: "a beta version goes by the stable one", in: kind("storage.k8s.io/v1beta1", "VolumeAttributesClass"), desired: "driverName: b", live: "driverName: a", want: []string{`driverName: "a" -> "b" (immutable)`}},
+		{name: "but may have other fields", in: kind("networking.k8s.io/v1beta1", "Ingress").spec(), opts: options{specdiff.Ignore("spec.backend.servicePort")}, desired: "backend: {serviceName: b, servicePort: 2}", live: "backend: {serviceName: a, servicePort: 1}", want: []string{`backend.serviceName: "a" -> "b"`}},
 		{name: "for its quantities too", in: kind("autoscaling/v2beta2", "HorizontalPodAutoscaler").spec(), desired: "metrics: [{pods: {target: {value: 1000m}}}]", live: "metrics: [{pods: {target: {value: '1'}}}]"},
 	})
 }

@@ -43,7 +43,7 @@ type candidate struct {
 func (c *catalog) containedIn(at *plan.Cursor, item any) []candidate {
 	var found []candidate
 	for _, shape := range c.likelyShapes(at, item) {
-		member := c.members[memberName(fingerprint(at, item, shape))]
+		member := c.members[nameAs(at, item, shape)]
 		if member == nil || slices.ContainsFunc(found, func(c candidate) bool { return c.Node == member }) {
 			continue
 		}

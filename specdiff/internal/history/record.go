@@ -91,16 +91,41 @@ func recordEach(items *plan.Items) []*record.Node {
 // set in it, so that it can be recognised in live whatever the server has added since.
 func memberRecord(at *plan.Cursor, desired any) *record.Node {
 	node := &record.Node{}
-	if !at.Tolerance.IsExact() { // where it is, a dropped field shows without a record
+	// Where no addition is tolerated a dropped field shows without a record, but a new zero does not.
+	if !at.Tolerance.IsExact() || keepsAZero(at.Field, at.Type, desired) {
 		node = Record(at, desired)
 	}
-	node.Name = memberName(fingerprint(at, desired, node))
+	node.Name = nameAs(at, desired, node)
 	return node
+}
+
+func keepsAZero(f *schema.Field, t *schema.Type, value any) bool {
+	if f.KeepsZero && t.IsZero(value) {
+		return true
+	}
+	switch v := value.(type) {
+	case schema.Object:
+		for name, child := range v {
+			if f, t := t.Child(name); keepsAZero(f, t, child) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool { return keepsAZero(schema.Member, t.Items(), item) })
+	}
+	return false
 }
 
 const memberPrefix = "#"
 
-func memberName(sum uint64) string { return memberPrefix + strconv.FormatUint(sum>>18, 36) }
+// nameAs returns the name that an item would have as a member with the paths of shape.
+func nameAs(at *plan.Cursor, item any, shape *record.Node) string {
+	sum := fingerprint(at, item, shape)
+	if at.Tolerance.IsExact() {
+		sum += shape.Digest()
+	}
+	return memberPrefix + strconv.FormatUint(sum>>18, 36)
+}
 
 // fingerprint hashes the parts of a value that shape names. A list's items count by their own records.
 func fingerprint(at *plan.Cursor, value any, shape *record.Node) (sum uint64) {

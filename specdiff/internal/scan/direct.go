@@ -166,13 +166,19 @@ func (v *visit) leave(i int, inner *visit, desired, live any) {
 	v.matched(i, below)
 }
 
-// addItem finishes a list's item, and reports whether it matches. If not, the whole list is left pending.
+// addItem finishes a list's item, and reports whether it matches.
 func (v *visit) addItem(digest *uint64, key string, desired, live any) bool {
 	below, ok := v.finish(desired, live)
-	if v.Differs = false; ok && v.Digest != NoDigest {
+	if ok && v.Digest != NoDigest {
 		*digest += record.Entry(record.Hash(key), below)
 	}
 	return ok
+}
+
+// itemFailed ends the visit at an item of a list, of whose key live has that many.
+func (v *visit) itemFailed(i, repeats int) {
+	v.failed, v.Differs = true, v.Differs && repeats == 1 // or else another may match
+	v.noteMiss(v.slots[i].program)
 }
 
 func (v *visit) stringMap(i int, desired, live map[string]string) {
@@ -212,7 +218,7 @@ func (v *visit) sameResources(desired, live corev1.ResourceList) (digest uint64,
 	found := 0
 	for i, name := range usualResources {
 		if wanted, isSet := desired[name]; isSet {
-			if actual, has := live[name]; !has || !quantity.Equal(wanted, actual) {
+			if !v.self && !holds(live, name, wanted, quantity.Equal) {
 				return 0, false
 			}
 			found, digest = found+1, digest+usualEntries[i]

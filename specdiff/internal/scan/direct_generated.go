@@ -450,7 +450,13 @@ func (v *visit) scanContainerList(i int, d, l []corev1.Container) {
 		inner := v.enter(item)
 		inner.scanContainer(&d[k], &l[j])
 		if !inner.addItem(&digest, d[k].Name, &d[k], &l[j]) {
-			v.retry(i)
+			repeats := 0
+			for n := range l {
+				if l[n].Name == d[k].Name {
+					repeats++
+				}
+			}
+			v.itemFailed(i, repeats)
 			return
 		}
 		j++
@@ -503,7 +509,13 @@ func (v *visit) scanEnvVarList(i int, d, l []corev1.EnvVar) {
 		inner := v.enter(item)
 		inner.scanEnvVar(&d[k], &l[j])
 		if !inner.addItem(&digest, d[k].Name, &d[k], &l[j]) {
-			v.retry(i)
+			repeats := 0
+			for n := range l {
+				if l[n].Name == d[k].Name {
+					repeats++
+				}
+			}
+			v.itemFailed(i, repeats)
 			return
 		}
 		j++
@@ -655,7 +667,13 @@ func (v *visit) scanVolumeList(i int, d, l []corev1.Volume) {
 		inner := v.enter(item)
 		inner.scanVolume(&d[k], &l[j])
 		if !inner.addItem(&digest, d[k].Name, &d[k], &l[j]) {
-			v.retry(i)
+			repeats := 0
+			for n := range l {
+				if l[n].Name == d[k].Name {
+					repeats++
+				}
+			}
+			v.itemFailed(i, repeats)
 			return
 		}
 		j++
@@ -793,7 +811,13 @@ func (v *visit) scanVolumeMountList(i int, d, l []corev1.VolumeMount) {
 		inner := v.enter(item)
 		inner.scanVolumeMount(&d[k], &l[j])
 		if !inner.addItem(&digest, d[k].MountPath, &d[k], &l[j]) {
-			v.retry(i)
+			repeats := 0
+			for n := range l {
+				if l[n].MountPath == d[k].MountPath {
+					repeats++
+				}
+			}
+			v.itemFailed(i, repeats)
 			return
 		}
 		j++

@@ -203,6 +203,11 @@ func (n *narrower) level(at *plan.Cursor, p *Program, owned *record.Node, desire
 // items narrows the items of a keyed list, and reports false if a repeated key leaves their pairing to the walker.
 func (n *narrower) items(at *plan.Cursor, p *Program, owned *record.Node, desired, live []any) bool {
 	ours, theirs := at.Items(desired), at.Items(live)
+	if len(desired) == 1 && len(live) == 1 && ours.Keys[0] == theirs.Keys[0] && owned == nil && p.child("") != nil {
+		item := ours.At(0) // the list has not been proven, so there is no use in scanning its only item again
+		desired[0], live[0] = n.split(&item, p.child(""), nil, desired[0], live[0])
+		return true
+	}
 	if ours.RepeatsKeys() || theirs.RepeatsKeys() {
 		return false
 	}

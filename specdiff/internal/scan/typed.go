@@ -106,6 +106,11 @@ func scanMap[M ~map[K]V, K ~string, V any](
 
 func sameString(a, b string) bool { return a == b }
 
+func holds[M ~map[K]V, K ~string, V any](live M, key K, wanted V, equal func(a, b V) bool) bool {
+	actual, found := live[key]
+	return found && equal(wanted, actual)
+}
+
 // sameMembers scans a map of scalars that no option reaches but Ignore.
 func sameMembers[M ~map[K]V, K ~string, V any](s *Scanner, desired, live M, at *plan.Scope, equal func(a, b V) bool) (digest uint64, ok bool) {
 	ignores, left := at.Expects(plan.Ignore), len(desired)
@@ -115,7 +120,7 @@ func sameMembers[M ~map[K]V, K ~string, V any](s *Scanner, desired, live M, at *
 				continue
 			}
 		}
-		if actual, found := live[key]; !found || !equal(value, actual) {
+		if !s.self && !holds(live, key, value, equal) {
 			return 0, false
 		}
 		if s.Digest != NoDigest {

@@ -142,8 +142,6 @@ func (m *listMerge) prepareMember(at *position, i, j int) bool {
 	switch {
 	case m.Matches[i] && at.past.State != history.Changed && at.past.Owned == nil:
 		return m.lacksZero(i, j) // which goes along with any write
-	case at.Tolerance.IsExact() && m.Matches[i]:
-		at.past = at.past.Forgotten() // its record has no fields
 	case !m.Matches[i] && (!m.Similar[i] || at.past.Owned == nil || at.Tolerance.IsExact()):
 		// It may be another member, of which nothing may stay.
 		at.past, at.Tolerance = at.past.Forgotten(), plan.ExactByOption

@@ -19,8 +19,9 @@ type objectMerge struct {
 
 func (m *objectMerge) set(name string, value any) {
 	if m.changed == nil {
-		m.merged = make(schema.Object, len(m.live)+1)
-		maps.Copy(m.merged, m.live)
+		if m.merged = maps.Clone(m.live); m.merged == nil {
+			m.merged = schema.Object{}
+		}
 	}
 	m.changed = append(m.changed, name)
 	if m.merged[name] = value; value == nil {

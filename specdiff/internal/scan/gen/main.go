@@ -71,7 +71,13 @@ func (v *visit) %[1]sList(i int, d, l []%[2]s) {
 		inner := v.enter(item)
 		inner.%[1]s(&d[k], &l[j])
 		if !inner.addItem(&digest, d[k].%[3]s, &d[k], &l[j]) {
-			v.retry(i)
+			repeats := 0
+			for n := range l {
+				if l[n].%[3]s == d[k].%[3]s {
+					repeats++
+				}
+			}
+			v.itemFailed(i, repeats)
 			return
 		}
 		j++
