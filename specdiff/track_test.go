@@ -245,6 +245,31 @@ func TestStoredRecordStillOpens(t *testing.T) {
 	}
 }
 
+// This record names no empty list or plain container, though its object has some.
+func TestStoredRecordOfACustomResourceStillOpens(t *testing.T) {
+	text, err := os.ReadFile("testdata/golden/track-v1-custom.json")
+	require.NoError(t, err)
+	tests := []struct {
+		name   string
+		change func(spec object)
+	}{
+		{"nothing changes", func(object) {}},
+		{"a choice goes", func(spec object) { delete(spec, "acme") }},
+		{"the larger member goes", func(spec object) { spec["rules"] = spec["rules"].([]any)[1:] }},
+		{"a member loses a field", func(spec object) { delete(spec["rules"].([]any)[0].(object), "admin") }},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			golden, want := decode[pair](t, text), decode[pair](t, text).Live["spec"].(object)
+			tt.change(golden.Desired["spec"].(object))
+			tt.change(want)
+			_, err := specdiff.MergeInto(golden.Desired, golden.Live, specdiff.Track("me"))
+			require.NoError(t, err)
+			assert.Equal(t, want, golden.Live["spec"])
+		})
+	}
+}
+
 func TestPrevious(t *testing.T) {
 	both := configMap.parse(t, "data: {a: x, b: x}")
 	var never *corev1.ConfigMap
