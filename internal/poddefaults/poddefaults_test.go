@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/randfill"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
 	"github.com/reconcilekit/reconcilekit/internal/dev/shareddata"
+	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
 )
 
 func load(t *testing.T, name string) *corev1.PodSpec {

@@ -113,11 +113,12 @@ func (p *proxy) note(r *http.Request) (f fault, fatal bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	write := r.Method != http.MethodGet
-	if write {
+	switch {
+	case write:
 		p.writes = append(p.writes, r.Method+" "+r.URL.Path)
-	} else if strings.Contains(r.URL.Path, "/podsets/") {
+	case strings.Contains(r.URL.Path, "/podsets/"):
 		p.passes++
-	} else if strings.Contains(r.URL.Path, "/leases/") {
+	case strings.Contains(r.URL.Path, "/leases/"):
 		p.leases++
 	}
 	if p.fault != nil {
