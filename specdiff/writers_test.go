@@ -138,10 +138,20 @@ func TestWhatTheServerWouldRefuseOrKeep(t *testing.T) {
 			live: "containers: [{name: c, resources: {requests: {cpu: '1', memory: '1'}, limits: {cpu: 1000m, memory: '2'}}}]",
 			want: []string{`containers[name=c].resources.requests.cpu: remove "1"`, `containers[name=c].resources.requests.memory: remove "1" (immutable)`},
 		},
+		{name: "an address's parent", in: kind("networking.k8s.io/v1", "IPAddress").spec(), desired: "parentRef: {name: b}", live: "parentRef: {name: a}", want: []string{`parentRef.name: "a" -> "b" (immutable)`}},
+		{name: "a trust bundle's signer", in: kind("certificates.k8s.io/v1beta1", "ClusterTrustBundle").spec(), desired: "signerName: b", live: "signerName: a", want: []string{`signerName: "a" -> "b" (immutable)`}},
 		{name: "a beta version goes by the stable one", in: kind("storage.k8s.io/v1beta1", "VolumeAttributesClass"), desired: "driverName: b", live: "driverName: a", want: []string{`driverName: "a" -> "b" (immutable)`}},
 		{name: "but may have other fields", in: kind("networking.k8s.io/v1beta1", "Ingress").spec(), opts: options{specdiff.Ignore("spec.backend.servicePort")}, desired: "backend: {serviceName: b, servicePort: 2}", live: "backend: {serviceName: a, servicePort: 1}", want: []string{`backend.serviceName: "a" -> "b"`}},
 		{name: "for its quantities too", in: kind("autoscaling/v2beta2", "HorizontalPodAutoscaler").spec(), desired: "metrics: [{pods: {target: {value: 1000m}}}]", live: "metrics: [{pods: {target: {value: '1'}}}]"},
 	})
+}
+
+func TestAJobsSchedulingIsFixedButForItsCount(t *testing.T) {
+	job := kind("batch/v1", "Job").spec()
+	diff, err := specdiff.Compare(job.parse(t, "scheduling: {schedulingPolicy: {gang: {minCount: 2}}, other: b}"), job.stored(t, "scheduling: {schedulingPolicy: {gang: {minCount: 1}}, other: a}"))
+	require.NoError(t, err)
+	require.Len(t, diff, 2)
+	assert.Equal(t, `spec.scheduling.other: "a" -> "b" (immutable)`, diff.Immutable().String())
 }
 
 // A fake client gives objects a resourceVersion, and no UID.

@@ -109,6 +109,9 @@ var constantDefaults = map[row]any{
 	"admissionregistration/v1.ValidatingWebhook namespaceSelector objectSelector":            Object{},
 }
 
+// newerDefaults are those of fields that the oldest supported k8s.io/api lacks.
+var newerDefaults = map[row]any{"storage/v1.CSIDriverSpec preventPodSchedulingIfMissing": false}
+
 var derivedDefaults = map[row]func(parent Object) any{
 	"core/v1.Container imagePullPolicy":    func(c Object) any { return pullPolicy(Text(c["image"])) },
 	"core/v1.ImageVolumeSource pullPolicy": func(v Object) any { return pullPolicy(Text(v["reference"])) },
@@ -182,8 +185,10 @@ func pullPolicy(image string) string {
 }
 
 func addDefaultRules(s ruleSet) {
-	for fields, value := range constantDefaults {
-		s.add(func(f *Field) { f.Default = value }, fields)
+	for _, defaults := range []map[row]any{constantDefaults, newerDefaults} {
+		for fields, value := range defaults {
+			s.add(func(f *Field) { f.Default = value }, fields)
+		}
 	}
 	for fields, derive := range derivedDefaults {
 		s.add(func(f *Field) { f.Derive = derive }, fields)

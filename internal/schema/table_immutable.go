@@ -45,6 +45,7 @@ var restrictions = []restriction{
 	{"core/v1.Node spec.podCIDR spec.podCIDRs spec.providerID", fromUnset},
 
 	{"discovery/v1.EndpointSlice addressType", nil},
+	{"networking/v1.IPAddress spec.parentRef", nil},
 	{"networking/v1.IngressClass spec.controller", nil},
 	{"node/v1.RuntimeClass handler", nil},
 	{"rbac/v1.RoleBinding roleRef", nil},
@@ -59,12 +60,16 @@ var restrictions = []restriction{
 	{"storage/v1.VolumeAttributesClass driverName parameters", nil},
 }
 
-// foreignRestrictions are those of built-in kinds whose Go types are not in k8s.io/api, by group and kind.
+// foreignRestrictions are those of kinds and fields that the oldest supported k8s.io/api lacks, by group and kind.
 var foreignRestrictions = map[string][]restriction{
 	"apiextensions.k8s.io/CustomResourceDefinition": {
 		{"apiextensions/v1.CustomResourceDefinition spec.group spec.names.plural", nil},
 		{"apiextensions/v1.CustomResourceDefinition spec.scope spec.names.kind", notEstablished},
 	},
+	"certificates.k8s.io/ClusterTrustBundle": {{"certificates/v1.ClusterTrustBundle spec.signerName", nil}},
+	"batch/Job": {{"batch/v1.Job spec.scheduling", func(u Update) bool {
+		return u.Path[len(u.Path)-1].Name == "minCount" && u.From != nil && u.To != nil
+	}}},
 }
 
 func notEstablished(u Update) bool {

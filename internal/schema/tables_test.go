@@ -22,13 +22,15 @@ func TestEveryRowNamesARealField(t *testing.T) {
 	}
 	for name, rules := range tableRules() {
 		for _, r := range rules {
-			check(name, r.path)
+			if _, newer := newerDefaults[name+" "+r.path.String()]; !newer {
+				check(name, r.path)
+			}
 		}
 	}
 	for _, r := range restrictions {
-		name := strings.Fields(r.fields)[0]
-		for _, parsed := range restrictionsByType()[name] {
-			check(name, parsed.path)
+		words := strings.Fields(r.fields)
+		for _, path := range words[1:] {
+			check(words[0], fieldpath.MustParse(path))
 		}
 	}
 	for name := range exactTypes {
