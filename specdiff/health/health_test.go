@@ -245,6 +245,21 @@ func TestOtherBuiltInKinds(t *testing.T) {
 		row{"idle", "", health.Healthy}, row{"evicting", status(conditions("EvictionInProgress=True")), health.Progressing})
 }
 
+func TestACSINodeIsHealthyUnlessADriverComplains(t *testing.T) {
+	tests := map[string]struct {
+		conditions []any
+		want       health.State
+	}{"no condition": {nil, health.Healthy}, "an adverse one": {[]any{map[string]any{"status": "StorageDegraded"}}, health.Failed}}
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			status := map[string]any{"storageHealth": []any{map[string]any{"name": "d", "healthConditions": tt.conditions}}}
+			got, err := health.Of(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "status": status}})
+			require.NoError(t, err)
+			assert.Equal(t, tt.want, got.State)
+		})
+	}
+}
+
 func TestNoKindWithAStatusIsTakenForOneWithout(t *testing.T) {
 	for kind, goType := range builtinScheme(t).AllKnownTypes() {
 		if _, ok := reflect.New(goType).Interface().(metav1.Object); !ok || kind.Kind == "Scale" || kind.Kind == "PodStatusResult" {
@@ -253,8 +268,8 @@ func TestNoKindWithAStatusIsTakenForOneWithout(t *testing.T) {
 		// Metadata is enough only where there is no status to read.
 		got, err := health.Of(&metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}})
 		require.NoError(t, err)
-		_, hasStatus := goType.FieldByName("Status")
-		assert.Equal(t, hasStatus, got.State == health.Unknown, kind)
+		_, hasStatus := goType.FieldByName("Status") // a CSINode has one from 1.37 on
+		assert.Equal(t, hasStatus || kind.Kind == "CSINode", got.State == health.Unknown, kind)
 	}
 }
 

@@ -44,6 +44,7 @@ var judges = map[schema.GroupKind]judge{
 	{Group: "policy", Kind: "PodDisruptionBudget"}:                              as(disruptionBudget),
 	{Group: "resource.k8s.io", Kind: "DeviceTaintRule"}:                         loosely(taintRule),
 	{Group: "resource.k8s.io", Kind: "ResourceClaim"}:                           loosely(resourceClaim),
+	{Group: "storage.k8s.io", Kind: "CSINode"}:                                  loosely(csiNode),
 	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}:                         as(attachment),
 	{Group: "storagemigration.k8s.io", Kind: "StorageVersionMigration"}:         loosely(decidedBy("Succeeded", Progressing, "Failed")),
 }

@@ -58,6 +58,16 @@ func volume(v *corev1.PersistentVolume) Status {
 	}
 }
 
+// csiNode reads a status that holds only adverse conditions, and that older releases lack.
+func csiNode(object fields) Status {
+	for _, driver := range object.at("status").list("storageHealth") {
+		if adverse := driver.list("healthConditions"); len(adverse) > 0 {
+			return Status{Failed, "StorageUnhealthy", explain("a driver reports trouble with its storage", adverse[0].text("message"))}
+		}
+	}
+	return exists
+}
+
 func attachment(a *storagev1.VolumeAttachment) Status {
 	switch {
 	case a.Status.Attached:
