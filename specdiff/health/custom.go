@@ -24,10 +24,14 @@ func custom(object fields) Status {
 			verdict.add(byConditions(conditionsOf(item), generation, false))
 		}
 	}
-	if verdict.State == Unknown {
-		return byHints(status, generation)
+	if verdict.State != Unknown {
+		return verdict.Status
 	}
-	return verdict.Status
+	// Counts of zero are left out, so this is how a workload looks that has no member yet.
+	if wanted, _ := firstNumber(spec, wantedFields); wanted > 0 && len(status) == 1 && status["observedGeneration"] != nil {
+		return noStatus
+	}
+	return byHints(status, generation)
 }
 
 func byConventions(spec, status fields, generation int64) Status {
@@ -96,7 +100,7 @@ func byConditions(all conditions, generation int64, summarized bool) Status {
 				verdict.add(c.as(state))
 			}
 		// Beside current conditions, an old one of a step that runs only once is no sign of work to come.
-		case summaries.Has(c.name) || !current:
+		case summaries.Has(c.name) || vital.Has(c.name) || !current:
 			return notObserved(generation)
 		}
 	}
@@ -194,7 +198,19 @@ func byReplicas(spec, status fields, vouched bool) Status {
 	if !updatedKnown {
 		updated = wanted
 	}
-	return pods{wanted: int32(wanted), existing: int32(existing), available: int32(available), updated: int32(updated), toUpdate: int32(wanted)}.status()
+	return pods{
+		wanted: int32(wanted), existing: int32(existing), available: int32(available),
+		updated: int32(updated), toUpdate: int32(toUpdate(spec.at("updateStrategy"), wanted)),
+	}.status()
+}
+
+// toUpdate reads a strategy that is written like a StatefulSet's.
+func toUpdate(strategy fields, wanted int64) int64 {
+	if strategy.text("type") == "OnDelete" {
+		return 0
+	}
+	partition, _ := strategy.at("rollingUpdate").number("partition")
+	return wanted - partition
 }
 
 func firstNumber(f fields, names []string) (int64, bool) {

@@ -260,6 +260,12 @@ func TestACSINodeIsHealthyUnlessADriverComplains(t *testing.T) {
 	}
 }
 
+func TestANewDaemonSetWithoutAGenerationIsNotHealthy(t *testing.T) {
+	got, err := health.Of(&appsv1.DaemonSet{})
+	require.NoError(t, err)
+	assert.Equal(t, health.Progressing, got.State)
+}
+
 func TestNoKindWithAStatusIsTakenForOneWithout(t *testing.T) {
 	for kind, goType := range builtinScheme(t).AllKnownTypes() {
 		if _, ok := reflect.New(goType).Interface().(metav1.Object); !ok || kind.Kind == "Scale" || kind.Kind == "PodStatusResult" {
@@ -274,6 +280,7 @@ func TestNoKindWithAStatusIsTakenForOneWithout(t *testing.T) {
 }
 
 func TestCustomResources(t *testing.T) {
+	const oneUpdated = "replicas: 3, readyReplicas: 3, updatedReplicas: 1"
 	nested := func(list string, all ...string) string { return list + ": [{" + conditions(all...) + "}]" }
 	check(t, "example.com/v1 Widget",
 		row{"no status", three, health.Unknown},
@@ -320,6 +327,8 @@ func TestCustomResources(t *testing.T) {
 		row{"a route of the generation before", status(nested("parents", "Accepted=True//"+old)), health.Progressing},
 		row{"a route that no gateway has seen", status("parents: []"), health.Unknown},
 		row{"a gateway that is not programmed", status(conditions("Accepted=True", "Programmed=False/Pending")), health.Progressing},
+		row{"a gateway programmed for the generation before", status(conditions("Accepted=True//"+seen, "Programmed=True//"+old)), health.Progressing},
+		row{"a gateway that has never been programmed", status(conditions("Accepted=True//"+seen, "Programmed=False//"+old)), health.Progressing},
 		row{"a listener in conflict", status(conditions("Programmed=True"), nested("listeners", "Conflicted=True")), health.Failed},
 		row{"a phase", status("phase: RUNNING"), health.Healthy},
 		row{"a phase that negates", status("state: NotReady"), health.Progressing},
@@ -331,6 +340,10 @@ func TestCustomResources(t *testing.T) {
 		row{"all replicas", three + status(done), health.Healthy},
 		row{"too few replicas", three + status("phase: Running, replicas: 3, readyReplicas: 2"), health.Progressing},
 		row{"outdated replicas", three + status("replicas: 3, readyReplicas: 3, updatedReplicas: 1"), health.Progressing},
+		row{"outdated under OnDelete", "spec: {replicas: 3, updateStrategy: {type: OnDelete}}, " + status(oneUpdated), health.Healthy},
+		row{"at a partition", "spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, " + status(oneUpdated), health.Healthy},
+		row{"above a partition", "spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 1}}}, " + status(oneUpdated), health.Progressing},
+		row{"all counts left out", three + status(seen), health.Unknown},
 		row{"a count of zero left out", three + status("replicas: 3"), health.Progressing},
 		row{"a total that a condition vouches for", three + status("replicas: 3", conditions("Ready=True")), health.Healthy},
 		row{"zero replicas", "spec: {replicas: 0}, " + status("replicas: 0"), health.Healthy})

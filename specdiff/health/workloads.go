@@ -83,6 +83,9 @@ func daemonSet(d *appsv1.DaemonSet) Status {
 		return notObserved(d.Generation)
 	}
 	wanted := d.Status.DesiredNumberScheduled
+	if wanted == 0 && d.Status.ObservedGeneration == 0 { // a fake client gives no generation
+		return progressing(ReasonNotObserved, "its controller has not counted its nodes yet")
+	}
 	counts := pods{
 		wanted: wanted, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 		updated: d.Status.UpdatedNumberScheduled, toUpdate: wanted,
