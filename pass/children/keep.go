@@ -202,6 +202,11 @@ func (s *set) update(c *child, t title) verdict {
 // write sends an edit, and notes the answer only if it is Done. It is a patch, since an update from a Go type
 // would drop the fields that are newer than the type, and so roll a workload's pods.
 func (s *set) write(c *child, t title, e edit) journal.Answer {
+	if c.tie == tieOwned && !s.Owner.Controls(c.live) {
+		if answer := s.ConfirmOwner(); answer.Verdict != journal.Done {
+			return answer
+		}
+	}
 	s.stamp(c, e.merged)
 	if c.rewrites().origin != "" {
 		annotate(e.merged, rewritesAnnotation, "")

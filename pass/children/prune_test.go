@@ -196,6 +196,34 @@ func TestChildrenWithoutAReference(t *testing.T) {
 	})
 }
 
+// The garbage collector has taken the reference from the child, and the cache still shows the owner alive.
+func TestAnOrphanIsNotTiedToADeletedOwner(t *testing.T) {
+	for _, tt := range []struct {
+		name   string
+		change func(*server)
+		reason string
+	}{
+		{"the owner lives", func(*server) {}, pass.ReasonReady},
+		{"it is being deleted", func(s *server) { s.edit("App shop", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}") }, pass.ReasonStale},
+		{"it is gone", func(s *server) { delete(s.objects, "App shop") }, pass.ReasonStale},
+		{"another has its name", func(s *server) { s.edit("App shop", "metadata: {uid: another}") }, pass.ReasonStale},
+		{"the read fails", func(s *server) { s.refuse = refusing(assert.AnError, "Get App") }, pass.ReasonCallFailed},
+		{"the operator may not get it", func(s *server) { s.refuse = refusing(errForbidden, "Get App") }, pass.ReasonReady},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.request.Owner = s.put(s.request.Owner.(*loose))
+			s.run(of(config("c"))...)
+			s.edit("ConfigMap c", "metadata: {ownerReferences: null}")
+			tt.change(s)
+			result, err := s.try(of(config("c"))...)
+			assert.Equal(t, tt.reason, result.Ready.Reason)
+			assert.Equal(t, tt.reason == pass.ReasonCallFailed, err != nil)
+			assert.Equal(t, tt.reason == pass.ReasonReady, len(s.get("ConfigMap c").GetOwnerReferences()) == 1)
+		})
+	}
+}
+
 func TestOutliveCanBeSwitched(t *testing.T) {
 	s := newServer(t, true)
 	s.run(of(config("c"))...)

@@ -35,9 +35,9 @@ const (
 //     reference are deleted, except those that are to outlive it.
 //
 // Before a write that rests on other objects, they are read from the server: the lower waves, the inputs of a
-// checksum, and the workloads that might use what is about to be pruned. So are all children before Ready
-// replaces one in the owner's status.conditions that is from an older generation or names a child. A cache may
-// therefore lag by any amount.
+// checksum, the workloads that might use what is about to be pruned, and the owner of what is about to be adopted.
+// So are all children before Ready replaces one in the owner's status.conditions that is from an older generation
+// or names a child. A cache may therefore lag by any amount.
 //
 // The Result is valid beside every error. See package pass for which failures are errors.
 func Run(r Request, send pass.Send) (Result, error) {

@@ -43,6 +43,9 @@ func (p *run) selector() *metav1.LabelSelector {
 	if p.live != nil && p.live.Spec.Selector != nil {
 		return p.live.Spec.Selector
 	}
+	if p.record.Replacement != nil { // Desired may have another, which the set cannot be given
+		return p.record.Replacement.typed().Spec.Selector
+	}
 	return p.desired.Spec.Selector
 }
 

@@ -150,6 +150,8 @@ func (p *run) advance() bool {
 		}
 		p.journal.NotReady(ReasonOwnerDeleting, "The owner is being deleted.")
 		return false
+	case p.live != nil && !p.journal.Owner.Controls(p.live) && !p.mayAdopt():
+		return false
 	case p.record.Replacement != nil && !p.replace():
 		return false
 	case p.live == nil:
@@ -186,6 +188,12 @@ func (p *run) isOurs() bool {
 	}
 	p.journal.Requeue(journal.AfterRefusal)
 	return false
+}
+
+func (p *run) mayAdopt() bool {
+	answer := p.journal.ConfirmOwner()
+	p.journal.Note(answer)
+	return p.needed(answer) == journal.Done
 }
 
 func (p *run) result() (Result, error) {

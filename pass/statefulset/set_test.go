@@ -117,6 +117,13 @@ func TestTheSet(t *testing.T) {
 			w.settle()
 			assert.Equal(t, uids, w.uids())
 		},
+		"nor is it adopted for an owner that only the cache still has": func(t *testing.T, w *world) {
+			w.leftBehind()
+			w.Adopt = true
+			w.Owner.SetResourceVersion("1")
+			w.rest(pass.ReasonStale)
+			assert.Empty(t, w.set().OwnerReferences)
+		},
 		"another's is never adopted, also when the cache lacks it": func(t *testing.T, w *world) {
 			w.leftBehind(metav1.OwnerReference{Kind: "Other", Name: "x", UID: "x", Controller: ptr.To(true)})
 			w.Adopt, w.lag = true, func(r *statefulset.Request) { r.Live = nil }
@@ -157,6 +164,13 @@ func TestTheSet(t *testing.T) {
 			w.rest(statefulset.ReasonImmutable)
 			assert.Regexp(t, ` and \d more\.$`, w.last.Ready.Message)
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"the old selector also finds the pods while the set is gone": func(t *testing.T, w *world) {
+			w.start()
+			w.Desired.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "other"}}
+			w.setSize(0, "2Gi")
+			w.until("Create StatefulSet")
+			assert.EqualValues(t, 3, w.last.ReadyReplicas)
 		},
 		"a refused update begins no disruption": func(t *testing.T, w *world) {
 			w.start()
