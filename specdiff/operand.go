@@ -131,6 +131,12 @@ func (o *operand) managedFields() []history.Entry {
 }
 
 func (o *operand) typeMeta() (apiVersion, kind string) {
+	if content, isPlain := o.value.(schema.Object); isPlain {
+		apiVersion, hasVersion := content["apiVersion"].(string)
+		if kind, hasKind := content["kind"].(string); hasVersion && hasKind {
+			return apiVersion, kind
+		}
+	}
 	if object, ok := o.value.(runtime.Object); ok {
 		if meta, ok := object.GetObjectKind().(*metav1.TypeMeta); ok && meta != nil {
 			return meta.APIVersion, meta.Kind

@@ -7,7 +7,6 @@
 package schema
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -62,7 +61,7 @@ type Type struct {
 	Amend func(desired, live, merged Object) []Amendment
 	// Linked are those of Fields whose value depends on a sibling, or excludes one.
 	Linked    []*Field
-	byName    map[string]*Field
+	byName    fieldIndex
 	rewritten string // the name of the field that is Rewritten
 
 	Elem  *Type    // of a List or Map
@@ -159,7 +158,7 @@ func (t *Type) For(value any) *Type {
 }
 
 // Field returns the struct field of that name, or nil.
-func (t *Type) Field(name string) *Field { return t.byName[name] }
+func (t *Type) Field(name string) *Field { return t.byName.find(name) }
 
 // Lacks reports whether t is a struct that cannot have a field of that name.
 func (t *Type) Lacks(name string) bool { return t.Kind == Struct && !t.Loose && t.Field(name) == nil }
@@ -279,19 +278,17 @@ func (t *Type) HasMandatoryFields() bool {
 // clone returns a copy of t whose list of fields can be changed.
 func (t *Type) clone() *Type {
 	c := *t
-	c.Fields, c.Linked, c.byName = slices.Clone(t.Fields), slices.Clone(t.Linked), maps.Clone(t.byName)
+	c.Fields, c.Linked, c.byName = slices.Clone(t.Fields), slices.Clone(t.Linked), slices.Clone(t.byName)
 	return &c
 }
 
 // put adds or replaces a field of a type under construction.
 func (t *Type) put(f *Field) {
-	if t.byName == nil {
-		t.byName = map[string]*Field{}
-	}
-	if t.byName[f.Name] = f; f.Rewritten {
+	if f.Rewritten {
 		t.rewritten = f.Name
 	}
 	t.Fields = withField(t.Fields, f)
+	t.byName = t.byName.with(f, t.Fields)
 	if f.OneOf != nil || f.Derive != nil || f.Allowed != nil {
 		t.Linked = withField(t.Linked, f)
 	} else {

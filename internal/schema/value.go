@@ -112,6 +112,7 @@ func (t *Type) Check(value any) error {
 	}
 	var err error
 	switch {
+	case ok && t.Kind == Quantity && isPlainQuantity(value):
 	case ok && t.Kind == Quantity:
 		_, err = parseQuantity(value)
 	case ok && t.Kind > Quantity:
@@ -164,6 +165,17 @@ func (t *Type) parse(value any) (string, error) {
 		return `"` + string(data), err
 	}
 	return "", nil
+}
+
+// isPlainQuantity spares the usual spellings, such as 100m and 2Gi, from being parsed.
+func isPlainQuantity(value any) bool {
+	text, _ := value.(string)
+	digits := 0
+	for digits < len(text) && '0' <= text[digits] && text[digits] <= '9' {
+		digits++
+	}
+	suffix := text[digits:]
+	return digits > 0 && digits < 16 && (suffix == "" || suffix == "m" || suffix == "Mi" || suffix == "Gi")
 }
 
 func parseQuantity(value any) (resource.Quantity, error) {

@@ -138,8 +138,11 @@ var paths = []path{
 	{name: "Previous", prepare: func(_ *testing.B, d deployment) (func() bool, func()) {
 		return matching(d.desired, d.live, specdiff.Previous(d.desired.DeepCopy()))
 	}},
+	{name: "Unstructured", prepare: func(_ *testing.B, d deployment) (func() bool, func()) {
+		return matching(d.untypedDesired, d.untypedLive)
+	}},
 	{
-		name: "Unstructured",
+		name: "UnstructuredPeer",
 		prepare: func(_ *testing.B, d deployment) (func() bool, func()) {
 			return matching(d.untypedDesired, d.untypedLive)
 		},
@@ -221,10 +224,7 @@ func BenchmarkPaths(b *testing.B) {
 			}
 			our, their := time.Duration(math.MaxInt64), time.Duration(math.MaxInt64)
 			for b.Loop() {
-				for _, before := range befores {
-					before()
-				}
-				our, their = min(our, timed(b, ours)), min(their, timed(b, peers))
+				our, their = min(our, quickest(b, befores, ours)), min(their, quickest(b, nil, peers))
 			}
 			b.ReportMetric(float64(our.Nanoseconds())/float64(len(ours)), "ns/op")
 			b.ReportMetric(float64(their.Nanoseconds())/float64(len(ours)), "peer-ns/op")
@@ -233,12 +233,20 @@ func BenchmarkPaths(b *testing.B) {
 	}
 }
 
-func timed(b *testing.B, calls []func() bool) time.Duration {
-	start := time.Now()
-	for i, call := range calls {
-		if !call() {
-			b.Fatalf("pair %d has the wrong answer", i)
+// quickest times a few passes in a row, since the first finds the caches filled by the other side.
+func quickest(b *testing.B, befores []func(), calls []func() bool) time.Duration {
+	best := time.Duration(math.MaxInt64)
+	for range 5 {
+		for _, before := range befores {
+			before()
 		}
+		start := time.Now()
+		for i, call := range calls {
+			if !call() {
+				b.Fatalf("pair %d has the wrong answer", i)
+			}
+		}
+		best = min(best, time.Since(start))
 	}
-	return time.Since(start)
+	return best
 }

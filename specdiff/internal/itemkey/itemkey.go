@@ -62,6 +62,15 @@ func (k Key) fieldsOf(item any) []string {
 	return k.Fields
 }
 
+// PlainlySame reports whether two items have one and the same string as their key. Others may be the same too.
+func (k Key) PlainlySame(a, b any) bool {
+	first, _ := a.(schema.Object)
+	second, _ := b.(schema.Object)
+	text, _ := first[k.Fields[0]].(string)
+	other, _ := second[k.Fields[0]].(string)
+	return len(k.Fields) == 1 && text != "" && text == other
+}
+
 // Step returns how an item is written in a path.
 func (k Key) Step(item any) fieldpath.Step {
 	fields := k.fieldsOf(item)

@@ -72,20 +72,57 @@ func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.S
 		return 0, false
 	}
 	checksLive := at.Tolerance.IsExact() || at.Expects(plan.Exact) || t.Kind == schema.Map && at.Closes(t)
+	plain, left := s.Digest == NoDigest && at.IsQuiet() && !s.Strict, len(desired)
 	for name, value := range desired {
-		share, ok := s.entry(t, name, value, live, at, keys)
-		if !ok {
+		var share uint64
+		f, childType := t.Child(name)
+		if settled, decided := s.plainEntry(plain && !f.Skipped, childType, name, value, live, at); decided {
+			ok = settled
+		} else {
+			share, ok = s.entry(t, f, childType, name, value, live, at, keys)
+		}
+		if digest, left = digest+share, left-1; !ok {
 			return 0, false
 		}
-		digest += share
+		if left == 0 {
+			break // which spares the search for another key
+		}
 	}
 	s.depth--
 	return digest, !checksLive || s.toleratesExtras(t, desired, live, at)
 }
 
+// plainEntry decides the commonest entries, where no option or digest has a say: an equal string or number, and an
+// object or a list that both sides have.
+func (s *Scanner) plainEntry(applies bool, t *schema.Type, name string, desired any, live schema.Object, at *plan.Scope) (ok, decided bool) {
+	if !applies {
+		return false, false
+	}
+	switch d := desired.(type) {
+	case string:
+		l, _ := live[name].(string)
+		return true, d != "" && d == l && (t.Kind == schema.String || t.Kind == schema.Any)
+	case int64:
+		l, isInt := live[name].(int64)
+		return true, isInt && d == l && (t.Kind == schema.Number || t.Kind == schema.IntOrString || t.Kind == schema.Any)
+	case schema.Object:
+		if l, isObject := live[name].(schema.Object); isObject && len(d) > 0 && t.Kind <= schema.Map && !t.Exact {
+			_, ok = s.object(t, d, l, at, nil)
+			return ok, true
+		}
+	case []any:
+		if l, isList := live[name].([]any); isList && len(d) > 0 && t.Kind == schema.List && !t.Exact {
+			_, ok = s.treeList(t, name, d, l, at)
+			return ok, true
+		}
+	}
+	return false, false
+}
+
 // entry scans a field or key that desired has, and returns its share of the object's digest.
-func (s *Scanner) entry(t *schema.Type, name string, desired any, live schema.Object, at *plan.Scope, keys []string) (share uint64, ok bool) {
-	f, childType := t.Child(name)
+func (s *Scanner) entry(
+	t *schema.Type, f *schema.Field, childType *schema.Type, name string, desired any, live schema.Object, at *plan.Scope, keys []string,
+) (share uint64, ok bool) {
 	if f.Skipped {
 		return 0, true
 	}

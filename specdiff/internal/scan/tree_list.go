@@ -111,6 +111,12 @@ func (s *Scanner) keyedTreeList(t *schema.Type, name string, desired, live []any
 			}
 			continue
 		}
+		if j := found.next; s.Digest == NoDigest && !found.outOfOrder && j < len(live) && key.PlainlySame(d, live[j]) {
+			if _, ok := s.treeItem(t, d, live[found.take(j)], i, at, key.Fields); !ok {
+				return 0, false
+			}
+			continue
+		}
 		wanted := key.Append(desiredBuffer[:0], d)
 		j := found.find(func(j int) bool { return bytes.Equal(wanted, key.Append(liveBuffer[:0], live[j])) }, func(j int) string {
 			if j < 0 {
