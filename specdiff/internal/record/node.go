@@ -121,16 +121,26 @@ func Entry(nameHash, digest uint64) uint64 { return mix(nameHash + digest) }
 
 // Hash returns a 64-bit hash of text. It guards against accidents, not against someone who can edit the object.
 func Hash[T string | []byte](text T) uint64 {
-	h := mix(uint64(len(text)) + 1)
-	for ; len(text) >= 8; text = text[8:] {
-		h = mix(h ^ (uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
-			uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56))
+	n := len(text)
+	h := mix(uint64(n) + 1)
+	for i := 0; i+8 <= n; i += 8 {
+		h = mix(h ^ word(text[i:]))
 	}
-	var tail uint64
-	for i := range len(text) {
-		tail |= uint64(text[i]) << (8 * i)
+	var tail uint64 // the last bytes, which fill no word
+	if n >= 8 {
+		tail = word(text[n-8:]) >> (64 - 8*(n%8))
+	} else {
+		for i := range n {
+			tail |= uint64(text[i]) << (8 * i)
+		}
 	}
 	return mix(h ^ tail)
+}
+
+func word[T string | []byte](text T) uint64 {
+	_ = text[7]
+	return uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
+		uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
 }
 
 // mix spreads every bit of x over the result, and loses none.
