@@ -1,6 +1,7 @@
 package specdiff_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -70,6 +71,14 @@ var (
 		{"members with keys of their own", listIn(widget, "spec.items", func(name, version string) any {
 			return object{"name": name, "labels": object{"k" + name: version}}
 		})},
+		{"members that combine few values", listIn(widget, "spec.items", func(name, version string) any {
+			member := object{"v": version}
+			for i, digit := range fmt.Sprintf("%04s", name) {
+				member["d"+strconv.Itoa(i)] = string(digit)
+			}
+			return member
+		})},
+		{"shared with the server", listIn("v1 Pod", "spec.tolerations", func(name, version string) any { return object{"key": name, "value": version} })},
 		{"equal members", listIn(widget, "spec.items", func(_, version string) any { return object{"a": "a", "b": version} })},
 		{"one member with a long list", func(items []int, version string) object {
 			content := listIn(widget, "spec.inner", func(name, version string) any { return object{"name": name, "v": version} })(items, version)
@@ -108,7 +117,7 @@ func BenchmarkGrowth(b *testing.B) {
 					live[k] = l.build(items, "old")
 					_, err := specdiff.MergeInto(l.build(items, "old"), live[k], track)
 					require.NoError(b, err)
-					if spec := live[k]["spec"]; spec != nil {
+					if spec := live[k]["spec"]; live[k]["kind"] == "Widget" {
 						live[k]["spec"] = withDefaults(spec, true)
 					}
 					desired[k] = l.build(edits[name](items))

@@ -219,9 +219,10 @@ func (c *comparison) describe(found *walk.Result) Diff {
 	before, _ := c.liveTree.(schema.Object)
 	after, _ := c.mergedOrLive(found.Merged).(schema.Object)
 	var diff Diff
+	var notes schema.Notes
 	for i := range found.Changes {
 		change := &found.Changes[i]
-		update := schema.Update{Path: change.Path, From: change.Live, To: change.Desired, Before: before, After: after, Existing: change.Existing}
+		update := schema.Update{Path: change.Path, From: change.Live, To: change.Desired, Before: before, After: after, Existing: change.Existing, Notes: &notes}
 		diff = append(diff, Change{
 			Path: Path(change.Path.String()), Kind: kinds[change.Kind], Desired: change.Render(change.Desired), Live: change.Render(change.Live),
 			Immutable:  !c.creating && !change.ToDefault && change.OtherOwner == "" && (change.Immutable || c.root.typ.Refuses(update)),

@@ -105,3 +105,24 @@ func TestAnySequenceOfDesiredObjectsLeavesTheLast(t *testing.T) {
 		})
 	}
 }
+
+func TestALongListLeavesTheLast(t *testing.T) {
+	for seed := range uint64(30) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		members, live := make([]any, 40), custom.stored(t, "")
+		for i := range members {
+			members[i] = randomFields(random, 1, false)
+		}
+		for range 4 {
+			desired := custom.parse(t, "")
+			desired["spec"] = object{"list": members}
+			_, err := specdiff.MergeInto(desired, live, specdiff.Track("me"))
+			require.NoError(t, err)
+			require.Equal(t, desired["spec"], live["spec"], "seed %d", seed)
+			random.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+			if random.IntN(2) == 0 {
+				members = edited(random, members, 1).([]any)
+			}
+		}
+	}
+}

@@ -14,7 +14,11 @@ type Update struct {
 	From, To      any    // at Path; nil for absent
 	Before, After Object // the whole object
 	Existing      int    // how many of Path's steps lead to something in Before
+	Notes         *Notes // shared by the updates that are made together
 }
+
+// Notes hold what a row has worked out about the whole object, so that many changes do not each cost that again.
+type Notes struct{ tolerations map[[4]string]bool }
 
 // restriction covers the paths of its row, apart from the updates that allows lets through.
 type restriction struct {

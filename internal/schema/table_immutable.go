@@ -147,12 +147,20 @@ func updatesPod(u Update) bool {
 
 // stillTolerated holds where a toleration that goes has a successor that differs only in its tolerationSeconds.
 func stillTolerated(u Update) bool {
-	after, _ := u.becomes("spec.tolerations").([]any)
-	return slices.ContainsFunc(after, func(toleration any) bool {
-		return !slices.ContainsFunc([]string{"key", "operator", "value", "effect"}, func(name string) bool {
-			return Text(Lookup(toleration, name)) != Text(Lookup(u.From, name))
-		})
-	})
+	identity := func(toleration any) (parts [4]string) {
+		for i, name := range []string{"key", "operator", "value", "effect"} {
+			parts[i] = Text(Lookup(toleration, name))
+		}
+		return parts
+	}
+	if u.Notes.tolerations == nil {
+		u.Notes.tolerations = map[[4]string]bool{}
+		after, _ := u.becomes("spec.tolerations").([]any)
+		for _, toleration := range after {
+			u.Notes.tolerations[identity(toleration)] = true
+		}
+	}
+	return u.Notes.tolerations[identity(u.From)]
 }
 
 // requestsItsLimit holds where the server puts a dropped request back, from a limit of the same size.

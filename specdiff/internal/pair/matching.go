@@ -69,9 +69,18 @@ func (m *matcher) pairInOrder(wanted []int) bool {
 }
 
 func (m *matcher) pairInAnyOrder(wanted []int) {
+	// Members may differ only in how they combine a few values, and then no single value narrows the search.
+	const long = 16
+	if m.buildIndex(); len(wanted) > long && m.Guess != nil {
+		for i, j := range m.Guess() {
+			if j != None && m.Partner[i] == None && !m.Claimed[j] && m.matches(i, j) {
+				m.take(i, j)
+			}
+		}
+	}
 	var unpaired []int
 	for _, i := range wanted {
-		if !m.pairWithFree(i) {
+		if m.Partner[i] == None && !m.pairWithFree(i) {
 			unpaired = append(unpaired, i)
 		}
 	}

@@ -18,6 +18,7 @@ type List struct {
 	Closed        bool                // live may have no members but the desired ones
 	Match         func(i, j int) bool // whether live item j matches desired item i as it is
 	Reserved      func(j int) bool    // whether it is another owner's, and is not to be written over
+	Guess         func() []int        // like Unchanged, but only asked for in a long list that is out of order, and only tried first
 	Unchanged     []int               // for each desired item, the live one that is known to be it, or None
 }
 

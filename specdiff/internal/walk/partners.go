@@ -63,8 +63,12 @@ func (m *listMerge) hasLeftovers() bool {
 }
 
 func (w *walker) pairs(m *listMerge, least match, unchanged []int) pair.Pairs {
+	var guess func() []int
+	if m.live.Keys == nil && unchanged == nil {
+		guess = m.past.Recognise
+	}
 	return pair.Items(pair.List{
-		Desired: &m.desired, Live: &m.live, Closed: m.closed, Unchanged: unchanged,
+		Desired: &m.desired, Live: &m.live, Closed: m.closed, Unchanged: unchanged, Guess: guess,
 		Match:    func(i, j int) bool { return w.probeItem(m, i, j) >= least },
 		Reserved: func(j int) bool { return m.past.OthersOf(j) != nil },
 	})

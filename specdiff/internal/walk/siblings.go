@@ -60,7 +60,7 @@ func (w *walker) amend(m *objectMerge) {
 	if !w.builtin || m.at.Type.Amend == nil || w.probing {
 		return
 	}
-	depth := len(w.path)
+	depth, copied := len(w.path), map[string]schema.Object{}
 	for _, a := range m.at.Type.Amend(m.desired, m.live, m.merged) {
 		at, ignored := m.at, false
 		for _, name := range a.Path {
@@ -76,7 +76,12 @@ func (w *walker) amend(m *objectMerge) {
 			if a.Value != nil {
 				w.retractRemoval()
 			}
-			m.set(a.Path[0], tree.With(m.merged, a.Value, a.Path...)[a.Path[0]])
+			if members := copied[a.Path[0]]; members != nil && a.Value == nil {
+				delete(members, a.Path[1]) // one copy of a map serves all of its keys
+			} else {
+				m.set(a.Path[0], tree.With(m.merged, a.Value, a.Path...)[a.Path[0]])
+				copied[a.Path[0]], _ = m.merged[a.Path[0]].(schema.Object)
+			}
 		}
 		w.path = w.path[:depth]
 	}
