@@ -44,10 +44,15 @@ func (w *walker) unset(parent *objectMerge, at *position, given any) (any, bool)
 	switch {
 	case !changed:
 		return given, false
-	case goes && len(at.past.Others) == 0 && (at.Type.IsZero(merged) || f.KeepsZero && !at.Expects(plan.Ignore) && holdsNothing(at.Name, merged)):
+	case goes && len(at.past.Others) == 0 && at.isEmptied(merged):
 		return nil, true
 	}
 	return merged, true
+}
+
+// isEmptied reports whether what is left of a value after our removals is not worth keeping.
+func (at *position) isEmptied(rest any) bool {
+	return at.Type.IsZero(rest) || at.Field.KeepsZero && !at.Expects(plan.Ignore) && holdsNothing(at.Name, rest)
 }
 
 // holdsNothing reports whether a value is made only of empty lists and plain containers, which a record may lack.
