@@ -104,7 +104,7 @@ func (s *Scanner) plainEntry(applies bool, t *schema.Type, name string, desired 
 		return true, d != "" && d == l && (t.Kind == schema.String || t.Kind == schema.Any)
 	case int64:
 		l, isInt := live[name].(int64)
-		return true, isInt && d == l && (t.Kind == schema.Number || t.Kind == schema.IntOrString || t.Kind == schema.Any)
+		return true, isInt && d != 0 && d == l && (t.Kind == schema.Number || t.Kind == schema.IntOrString || t.Kind == schema.Any)
 	case schema.Object:
 		if l, isObject := live[name].(schema.Object); isObject && len(d) > 0 && t.Kind <= schema.Map && !t.Exact {
 			_, ok = s.object(t, d, l, at, nil)
