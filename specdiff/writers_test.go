@@ -124,6 +124,15 @@ func TestWhatTheServerWouldRefuseOrKeep(t *testing.T) {
 				`template.spec.volumes[name=d]: remove {"name":"d"} (immutable)`, `volumeClaimTemplates[0]: add {"metadata":{"name":"d"}} (immutable)`,
 			},
 		},
+		{
+			name: "nor can its mount", in: statefulSet, earlier: was(onEmptyDir), live: onEmptyDir,
+			desired: "volumeClaimTemplates: [{metadata: {name: e}}], template: {spec: {containers: [{name: a, volumeMounts: [{name: e, mountPath: /e}]}]}}",
+			want: []string{
+				`template.spec.containers[name=a].volumeMounts[mountPath=/e]: add {"mountPath":"/e","name":"e"} (immutable)`,
+				`template.spec.containers[name=a].volumeMounts[mountPath=/d]: remove {"mountPath":"/d","name":"d"} (immutable)`,
+				`template.spec.volumes[name=d]: remove {"name":"d"} (immutable)`, `volumeClaimTemplates[0]: add {"metadata":{"name":"e"}} (immutable)`,
+			},
+		},
 		{name: "an untracked key moves to binaryData", in: configMap, desired: "binaryData: {k: eA==}", live: "data: {k: x, l: x}", want: []string{`binaryData.k: add "(hidden)"`, `data.k: remove "x"`}},
 		{name: "and back", in: configMap, desired: "data: {k: x, l: x}", live: "binaryData: {k: eA==, l: eA==, m: eA==}", merged: "data: {k: x, l: x}, binaryData: {m: eA==}",
 			want: []string{`data.k: add "x"`, `data.l: add "x"`, `binaryData.k: remove "(hidden)"`, `binaryData.l: remove "(hidden)"`}},

@@ -36,8 +36,18 @@ func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
 }
 
-// mountsNoNewClaim judges a mount's name, a mount, or all those of a new container.
+// awaitsClaim reports whether the pods are to mount a claim template that cannot be added.
+func awaitsClaim(u Update) bool {
+	claims := newClaims(u)
+	return len(claims) > 0 && overlap(textsAt(u.After, allMounted...), claims)
+}
+
+// mountsNoNewClaim judges a mount's name, a mount, or all those of a new container. A mount that goes may be the
+// one that a new claim was to replace, so it stays meanwhile.
 func mountsNoNewClaim(u Update) bool {
+	if _, isMount := Open(u.From).(Object); u.To == nil {
+		return !isMount || !awaitsClaim(u)
+	}
 	mounts, isList := Open(u.To).([]any)
 	if !isList {
 		mounts = []any{u.To}
@@ -49,10 +59,11 @@ func mountsNoNewClaim(u Update) bool {
 		}
 		names = append(names, Text(mount))
 	}
-	return u.To == nil || !overlap(names, newClaims(u))
+	return !overlap(names, newClaims(u))
 }
 
-// notReplacedByNewClaim holds unless a mounted volume goes, or a container whose successor cannot be added.
+// notReplacedByNewClaim holds unless a volume goes while a new claim is awaited, or a container whose successor
+// cannot be added.
 func notReplacedByNewClaim(u Update) bool {
 	if u.To != nil || len(u.Path) != len(containersPath) {
 		return true
@@ -62,7 +73,7 @@ func notReplacedByNewClaim(u Update) bool {
 		return true
 	}
 	if !containersPath.Covers(u.Path) {
-		return !slices.Contains(textsAt(u.Before, allMounted...), Text(Lookup(u.From, "name")))
+		return !awaitsClaim(u)
 	}
 	old, held := textsAt(u.Before, containersPath.Child(fieldpath.Field("name"))), false
 	Each(u.After, containersPath, func(container any) {

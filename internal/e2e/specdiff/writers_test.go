@@ -139,9 +139,10 @@ var (
 
 // add makes one addition as a second writer would, and returns nil if the server does not find it valid.
 func (w world) add(name string, like *unstructured.Unstructured, what addition, id string, random *rand.Rand) (isThere func(fields) bool) {
+	own := random.Uint64() // so that a conflict with a controller does not change what follows
 	err := retry.RetryOnConflict(patience, func() error {
 		live := w.stored(name, like)
-		isThere = what(live.Object, id, random)
+		isThere = what(live.Object, id, rand.New(rand.NewPCG(own, 0)))
 		return w.client.Update(w.t.Context(), live)
 	})
 	if apierrors.IsInvalid(err) {
