@@ -3,7 +3,6 @@ package specdiff
 import (
 	"slices"
 
-	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/history"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
@@ -14,8 +13,10 @@ import (
 // usual reconcile, in which nothing has changed. A [comparison] is the second half.
 type call struct {
 	settings
+	purpose                purpose
 	desired, live, earlier operand // the last is that of Previous, if there is one
 	root                   *root
+	kindsCompared          bool
 
 	scanner                   scan.Scanner
 	scope                     plan.Scope
@@ -26,8 +27,17 @@ type call struct {
 	digestTaken, settledPaths bool    // the second says that desired has the paths that were set before
 }
 
-func (c *call) start(desired, live any, opts []Option) error {
-	if err := c.read(desired, live, opts); err != nil {
+// purpose is what a call is to find out.
+type purpose uint8
+
+const (
+	matching  purpose = iota // whether there is a change
+	comparing                // which there are
+	merging                  // and what live becomes, which is going to be written
+)
+
+func (c *call) start(p purpose, desired, live any, opts []Option) error {
+	if err := c.read(p, desired, live, opts); err != nil {
 		return err
 	}
 	c.scan()
@@ -38,8 +48,9 @@ func (c *call) start(desired, live any, opts []Option) error {
 	return nil
 }
 
-func (c *call) read(desired, live any, opts []Option) (err error) {
-	if c.settings, err = settingsOf(opts); err != nil {
+func (c *call) read(p purpose, desired, live any, opts []Option) (err error) {
+	c.purpose = p
+	if err := c.settings.add(opts); err != nil {
 		return err
 	}
 	if err := c.desired.read("desired", desired, &c.desired); err != nil {
@@ -55,14 +66,14 @@ func (c *call) read(desired, live any, opts []Option) (err error) {
 	}
 	// Values of one Go type need their kinds compared only if they turn out to differ.
 	if c.root = c.desired.own; c.root == nil || c.root != c.live.own || c.crds != nil || c.previous != nil && c.earlier.own != c.root {
-		if c.root, err = c.findRoot(); err != nil {
+		if err := c.findRoot(); err != nil {
 			return err
 		}
 	}
 	if (c.recordKey != "" || c.manager != "") && (!c.root.typ.Resource || !c.desired.isWhole() && !c.live.isWhole()) {
 		return invalid("live", "Track and Applied need a whole object, with its own kind and metadata; for a part use Previous")
 	}
-	if err := c.checkRules(c.root.typ); err != nil && !c.isPrerelease() {
+	if err := c.checkRules(c.root.typ, c.root.standsIn); err != nil {
 		return err
 	}
 	c.rules = withStoredPaths(c.rules, c.root.typ, &c.desired)
@@ -70,21 +81,21 @@ func (c *call) read(desired, live any, opts []Option) (err error) {
 	return nil
 }
 
-// isPrerelease reports whether the root is that of the stable version, which may lack a field that the object has.
-func (c *call) isPrerelease() bool {
-	apiVersion, kind := c.live.typeMeta()
-	return c.live.own == nil && c.desired.own == nil && c.crds == nil && schema.StableType(apiVersion, kind) != nil
-}
-
-func (c *call) findRoot() (*root, error) {
-	if c.previous != nil {
-		return c.commonRoot(&c.live, &c.desired, &c.earlier)
+// findRoot compares the kinds of the arguments, unless that has been done.
+func (c *call) findRoot() (err error) {
+	switch {
+	case c.kindsCompared:
+	case c.previous != nil:
+		c.root, err = c.commonRoot(&c.live, &c.desired, &c.earlier)
+	default:
+		c.root, err = c.commonRoot(&c.live, &c.desired)
 	}
-	return c.commonRoot(&c.live, &c.desired)
+	c.kindsCompared = err == nil
+	return err
 }
 
 func (c *call) scan() {
-	c.scanner = scan.Scanner{Builtin: c.root.isBuiltin(), Strict: c.live.form == typed && c.desired.form != typed}
+	c.scanner = scan.Scanner{Builtin: c.root.isBuiltin(), Strict: c.live.form == typed && c.desired.form != typed, GoesOn: c.purpose != matching}
 	if c.scannable = !c.walkOnly && c.prepareScan(); !c.scannable {
 		return
 	}
@@ -96,7 +107,7 @@ func (c *call) scan() {
 	}
 	if digest, ok := c.scanner.Run(&c.scope, c.root.typ, &c.desiredValue, &c.liveValue); ok {
 		c.digestTaken, c.settledPaths = true, c.wasSetBefore(digest)
-		c.matches = c.settledPaths
+		c.matches = c.settledPaths && !c.scanner.PassedMiss()
 	}
 }
 
@@ -154,8 +165,7 @@ func (c *call) surelyDiffers() bool {
 		slices.ContainsFunc(c.rules, func(r plan.Rule) bool { return r.Effect == plan.Equate }) {
 		return false
 	}
-	_, err := c.findRoot()
-	return err == nil && (c.scanner.Digest != scan.Recorded || c.isSettled())
+	return c.findRoot() == nil && (c.scanner.Digest != scan.Recorded || c.isSettled())
 }
 
 func (c *call) apply() history.Apply {

@@ -16,7 +16,6 @@ import (
 // was set before, and runs the walker.
 type comparison struct {
 	call
-	purpose  purpose
 	creating bool
 
 	at                    plan.Cursor
@@ -27,13 +26,6 @@ type comparison struct {
 	ownershipChanges      bool             // with Applied
 }
 
-type purpose uint8
-
-const (
-	comparing purpose = iota
-	merging           // the result is going to be written
-)
-
 // outcome is what a comparison finds.
 type outcome struct {
 	diff         Diff
@@ -42,16 +34,16 @@ type outcome struct {
 	origins      tree.Origins
 }
 
-func (c *call) compare(p purpose) (outcome, error) {
-	if _, err := c.findRoot(); err != nil {
+func (c *call) compare() (outcome, error) {
+	if err := c.findRoot(); err != nil {
 		return outcome{}, err
 	}
-	full := &comparison{call: *c, purpose: p, creating: p == merging && c.root.typ.Resource && !c.live.hasIdentity()}
+	full := &comparison{call: *c, creating: c.purpose == merging && c.root.typ.Resource && !c.live.hasIdentity()}
 	full.at = full.cursor(c.rules)
 	if err := full.prepare(); err != nil {
 		return outcome{}, err
 	}
-	if p == merging {
+	if c.purpose == merging {
 		if err := full.checkController(); err != nil {
 			return outcome{}, err
 		}

@@ -6,5 +6,5 @@ func WalkOnly() Option { return &settings{walkOnly: true} }
 // SurelyMatches reports whether a call is answered without the walker.
 func SurelyMatches(desired, live any, opts ...Option) bool {
 	var c call
-	return c.start(desired, live, opts) == nil && c.matches
+	return c.start(matching, desired, live, opts) == nil && c.matches
 }

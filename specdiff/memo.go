@@ -71,11 +71,11 @@ func (m *Memo) Remember(desired, written any, opts ...Option) (Diff, error) {
 		return nil, invalid("Memo", "is nil")
 	}
 	var c call
-	if err := c.read(desired, written, opts); err != nil {
+	if err := c.read(comparing, desired, written, opts); err != nil {
 		return nil, err
 	}
 	c.scan()
-	result, err := c.compare(comparing)
+	result, err := c.compare()
 	switch {
 	case err != nil:
 		return nil, err

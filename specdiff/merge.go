@@ -54,10 +54,10 @@ func MergeInto(desired, live any, opts ...Option) (Diff, error) {
 
 // merge returns a value like the content of live with the changes made, or the zero Value if there are none.
 func (c *call) merge(desired, live any, opts []Option) (reflect.Value, Diff, error) {
-	if err := c.start(desired, live, opts); err != nil || c.matches && !c.mayNeedFilling() {
+	if err := c.start(merging, desired, live, opts); err != nil || c.matches && !c.mayNeedFilling() {
 		return reflect.Value{}, nil, err
 	}
-	result, err := c.compare(merging)
+	result, err := c.compare()
 	if err != nil || result.merged == nil {
 		return reflect.Value{}, result.diff, err
 	}

@@ -45,12 +45,15 @@ func Overlay[T any](base T, override any) (T, error) {
 	if merged, err = layOver(r.typ, merged, override, under.form != untyped); err != nil {
 		return result, err
 	}
-	content, _ := tree.Plain(merged).(schema.Object)
+	content := func() schema.Object {
+		object, _ := tree.Plain(merged).(schema.Object)
+		return object
+	}
 	switch any(base).(type) {
 	case *unstructured.Unstructured:
-		return any(&unstructured.Unstructured{Object: content}).(T), nil
+		return any(&unstructured.Unstructured{Object: content()}).(T), nil
 	case unstructured.Unstructured:
-		return any(unstructured.Unstructured{Object: content}).(T), nil
+		return any(unstructured.Unstructured{Object: content()}).(T), nil
 	}
 	decoded, treeErr := tree.Decode(reflect.TypeOf(base), merged)
 	if treeErr != nil {

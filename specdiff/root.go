@@ -13,12 +13,16 @@ type root struct {
 	typ     *schema.Type
 	goType  reflect.Type         // nil if nothing is known but what a Schema says
 	program func() *scan.Program // nil without a Go type
+
+	standsIn   bool         // it is that of a stable version, and the arguments are of an alpha or beta one
+	prerelease func() *root // returns such a one
 }
 
 func newRoot(t *schema.Type, goType reflect.Type) *root {
 	r := &root{typ: t.AsRoot(), goType: goType}
 	if goType != nil {
 		r.program = sync.OnceValue(func() *scan.Program { return scan.Compile(r.typ, goType) })
+		r.prerelease = sync.OnceValue(func() *root { return &root{typ: r.typ, goType: goType, program: r.program, standsIn: true} })
 	}
 	return r
 }
@@ -134,13 +138,13 @@ func (s *settings) commonRoot(operands ...*operand) (*root, error) {
 
 // builtinRoot returns the root of a built-in kind, or nil. An alpha or beta version goes by the stable one.
 func (s *settings) builtinRoot(apiVersion, kind string) *root {
-	goType := schema.GoType(apiVersion, kind)
-	if goType == nil && s.crds == nil {
-		goType = schema.StableType(apiVersion, kind)
+	if goType := schema.GoType(apiVersion, kind); goType != nil {
+		_, r := formOf(goType)
+		return r
 	}
-	if goType == nil {
-		return nil
+	if goType := schema.StableType(apiVersion, kind); goType != nil && s.crds == nil {
+		_, r := formOf(goType)
+		return r.prerelease()
 	}
-	_, r := formOf(goType)
-	return r
+	return nil
 }

@@ -25,34 +25,34 @@ type settings struct {
 
 func (s *settings) settings() *settings { return s }
 
-func settingsOf(opts []Option) (settings, error) {
-	var sum settings
+// add sums up a call's options in s.
+func (s *settings) add(opts []Option) error {
 	for _, opt := range opts {
 		if opt == nil {
-			return sum, invalid("options", "one is nil")
+			return invalid("options", "one is nil")
 		}
-		s := opt.settings()
-		if s.err != nil {
-			return sum, s.err
+		one := opt.settings()
+		if one.err != nil {
+			return one.err
 		}
-		if sum.rules == nil {
-			sum.rules = slices.Clip(s.rules)
+		if s.rules == nil {
+			s.rules = slices.Clip(one.rules)
 		} else {
-			sum.rules = append(sum.rules, s.rules...)
+			s.rules = append(s.rules, one.rules...)
 		}
-		if !setOnce(&sum.recordKey, s.recordKey) || !setOnce(&sum.manager, s.manager) || !setOnce(&sum.memo, s.memo) ||
-			!setOnce(&sum.crds, s.crds) || sum.previous != nil && s.previous != nil {
-			return sum, invalid("options", "Track, Previous, Applied, Remembering and Schema can each be given once")
+		if !setOnce(&s.recordKey, one.recordKey) || !setOnce(&s.manager, one.manager) || !setOnce(&s.memo, one.memo) ||
+			!setOnce(&s.crds, one.crds) || s.previous != nil && one.previous != nil {
+			return invalid("options", "Track, Previous, Applied, Remembering and Schema can each be given once")
 		}
-		if !isAbsent(s.previous) {
-			sum.previous = s.previous
+		if !isAbsent(one.previous) {
+			s.previous = one.previous
 		}
-		sum.skipImmutable, sum.walkOnly = sum.skipImmutable || s.skipImmutable, sum.walkOnly || s.walkOnly
+		s.skipImmutable, s.walkOnly = s.skipImmutable || one.skipImmutable, s.walkOnly || one.walkOnly
 	}
-	if sum.manager != "" && (sum.recordKey != "" || sum.previous != nil) {
-		return sum, invalid("options", "Applied cannot be combined with Track or Previous")
+	if s.manager != "" && (s.recordKey != "" || s.previous != nil) {
+		return invalid("options", "Applied cannot be combined with Track or Previous")
 	}
-	return sum, nil
+	return nil
 }
 
 // isAbsent reports whether an argument is nil, of whatever type.
@@ -69,8 +69,12 @@ func setOnce[T comparable](target *T, value T) bool {
 	return value == unset || *target == value
 }
 
-// checkRules returns an error for a rule that could never apply to a value of type t.
-func (s *settings) checkRules(t *schema.Type) error {
+// checkRules returns an error for a rule that could never apply to a value of type t. If t only stands in for
+// the value's type, that may have other fields, and only the metadata is sure.
+func (s *settings) checkRules(t *schema.Type, standsIn bool) error {
+	if standsIn {
+		t = untypedObject().typ
+	}
 	for i := range s.rules {
 		r := &s.rules[i]
 		target, err := t.Resolve(r.Path)

@@ -42,13 +42,13 @@ import (
 // its field, and for values that are cyclic, nested more than 200 deep or made of more than two million parts.
 func Matches(desired, live any, opts ...Option) (bool, error) {
 	var c call
-	if err := c.start(desired, live, opts); err != nil || c.matches {
+	if err := c.start(matching, desired, live, opts); err != nil || c.matches {
 		return err == nil, err
 	}
 	if c.surelyDiffers() {
 		return false, nil
 	}
-	result, err := c.compare(comparing)
+	result, err := c.compare()
 	return err == nil && len(result.diff) == 0, err
 }
 
@@ -56,10 +56,10 @@ func Matches(desired, live any, opts ...Option) (bool, error) {
 // two match. It changes nothing.
 func Compare(desired, live any, opts ...Option) (Diff, error) {
 	var c call
-	if err := c.start(desired, live, opts); err != nil || c.matches {
+	if err := c.start(comparing, desired, live, opts); err != nil || c.matches {
 		return nil, err
 	}
-	result, err := c.compare(comparing)
+	result, err := c.compare()
 	return result.diff, err
 }
 

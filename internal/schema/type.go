@@ -261,6 +261,11 @@ func (t *Type) NeedsRewrite(object Object) bool {
 	return t.Rewrite != nil && t.HasRewritten(object) && !t.Field(t.rewritten).Follows(object)
 }
 
+// RewritesOnlyConsulted reports whether Rewrite and Discard read and change no fields but those that are Consulted.
+func (t *Type) RewritesOnlyConsulted() bool {
+	return t.rewritten != "" && t.Field(t.rewritten).Consulted
+}
+
 // MayBeSparse reports whether the rows of this struct read no fields but those that are Consulted.
 func (t *Type) MayBeSparse() bool {
 	declared := slices.ContainsFunc(t.Fields, func(f *Field) bool { return f.Consulted })

@@ -112,7 +112,7 @@ func (t *Type) Check(value any) error {
 	}
 	var err error
 	switch {
-	case ok && t.Kind == Quantity && isPlainQuantity(value):
+	case ok && t.Kind == Quantity && IsPlainQuantity(value):
 	case ok && t.Kind == Quantity:
 		_, err = parseQuantity(value)
 	case ok && t.Kind > Quantity:
@@ -167,8 +167,8 @@ func (t *Type) parse(value any) (string, error) {
 	return "", nil
 }
 
-// isPlainQuantity spares the usual spellings, such as 100m and 2Gi, from being parsed.
-func isPlainQuantity(value any) bool {
+// IsPlainQuantity reports whether a value is a usual spelling, such as 100m or 2Gi, that need not be parsed.
+func IsPlainQuantity(value any) bool {
 	text, _ := value.(string)
 	digits := 0
 	for digits < len(text) && '0' <= text[digits] && text[digits] <= '9' {

@@ -6,7 +6,6 @@ package itemkey
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
@@ -62,13 +61,30 @@ func (k Key) fieldsOf(item any) []string {
 	return k.Fields
 }
 
-// PlainlySame reports whether two items have one and the same string as their key. Others may be the same too.
+// PlainlySame reports whether two items have the same strings and integers as their key. Others may be the same too.
 func (k Key) PlainlySame(a, b any) bool {
 	first, _ := a.(schema.Object)
 	second, _ := b.(schema.Object)
-	text, _ := first[k.Fields[0]].(string)
-	other, _ := second[k.Fields[0]].(string)
-	return len(k.Fields) == 1 && text != "" && text == other
+	for _, name := range k.Fields {
+		value := first[name]
+		if value == nil && len(k.Fields) > 1 {
+			f, _ := k.Items.Child(name)
+			value = f.Default
+		}
+		switch value := value.(type) {
+		case string:
+			if other, _ := second[name].(string); value == "" || value != other {
+				return false
+			}
+		case int64:
+			if other, _ := second[name].(int64); value == 0 || value != other {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return first != nil
 }
 
 // Step returns how an item is written in a path.
@@ -113,14 +129,23 @@ func valueOf(items *schema.Type, item any, name string) any {
 	return value
 }
 
-// The parts of a composite key are joined by separator. A part that has a character of syntax is quoted.
-const separator, syntax = '|', `|"`
+// The parts of a composite key are joined by separator.
+const separator = '|'
+
+func needsQuotes(part string) bool {
+	for i := range len(part) {
+		if part[i] == separator || part[i] == '"' {
+			return true
+		}
+	}
+	return false
+}
 
 func appendText(key []byte, position, parts int, text string) []byte {
 	if position > 0 {
 		key = append(key, separator)
 	}
-	if parts > 1 && strings.ContainsAny(text, syntax) {
+	if parts > 1 && needsQuotes(text) {
 		return strconv.AppendQuote(key, text)
 	}
 	return append(key, text...)

@@ -1,7 +1,9 @@
 package itemkey
 
 import (
+	"cmp"
 	"reflect"
+	"slices"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
@@ -34,20 +36,20 @@ func (k Key) Typed(item reflect.Type) Typed {
 }
 
 func (f *typedField) text(item reflect.Value) string {
-	if text := item.Field(f.index).String(); text != "" {
-		return text
-	}
-	return f.fallback
+	return cmp.Or(item.Field(f.index).String(), f.fallback)
 }
+
+// Or returns the text of the key's ith field, or its default if that is empty.
+func (k Typed) Or(i int, text string) string { return cmp.Or(text, k[i].fallback) }
 
 // IsEmpty reports whether an item's key is one empty string, so that its list's spare keys would count.
 func (k Typed) IsEmpty(item reflect.Value) bool {
 	return len(k) == 1 && !k[0].isNumber && k[0].text(item) == ""
 }
 
-// IsText reports whether the key is just the string field at that index, with no default.
-func (k Typed) IsText(index int) bool {
-	return len(k) == 1 && k[0] == typedField{index: index}
+// Reads reports whether the key is made of the Go fields of those names.
+func (k Typed) Reads(item reflect.Type, names []string) bool {
+	return slices.EqualFunc(k, names, func(f typedField, name string) bool { return item.Field(f.index).Name == name })
 }
 
 // Same reports whether two items have the same key.
@@ -70,4 +72,9 @@ func (k Typed) Append(text []byte, item reflect.Value) []byte {
 		}
 	}
 	return text
+}
+
+// AppendNumbered appends a key that is made of a number and a string, as a port's is.
+func AppendNumbered(key []byte, number int64, text string) []byte {
+	return appendText(appendNumber(key, 0, number), 1, 2, text)
 }

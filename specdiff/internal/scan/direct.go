@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/itemkey"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
 )
@@ -20,7 +21,7 @@ import (
 
 // directStruct describes a struct's generated function.
 type directStruct struct {
-	key    string   // the field by which it tries lists of this struct
+	key    []string // the fields by which it tries lists of this struct
 	fields []string // those that it numbers
 }
 
@@ -64,8 +65,8 @@ func (f *field) isDirect(goType reflect.Type) bool {
 	case p.op == opStruct:
 		return p.slots != nil
 	case p.op == opList && p.key != nil:
-		key, found := goType.Elem().FieldByName(direct[goType.Elem()].key)
-		return found && p.elem.slots != nil && !p.typ.Atomic && p.key.IsText(key.Index[0])
+		key := direct[goType.Elem()].key
+		return p.elem.slots != nil && !p.typ.Atomic && p.typ.SpareKeys == nil && p.key.Reads(goType.Elem(), key) && (len(key) > 1 || p.key.Or(0, "") == "")
 	case p.op == opList:
 		return p.typ.Atomic && !p.typ.Shared && p.elem.op == opString
 	}
@@ -160,25 +161,19 @@ func (v *visit) enterField(i int) visit { return v.enter(v.slots[i].program) }
 
 func (v *visit) leave(i int, inner *visit, desired, live any) {
 	below, ok := inner.finish(desired, live)
-	if v.failed = !ok; v.failed {
-		v.noteMiss(inner.program)
-	}
+	v.failed = !ok
 	v.matched(i, below)
 }
 
-// addItem finishes a list's item, and reports whether it matches.
-func (v *visit) addItem(digest *uint64, key string, desired, live any) bool {
-	below, ok := v.finish(desired, live)
-	if ok && v.Digest != NoDigest {
-		*digest += record.Entry(record.Hash(key), below)
-	}
-	return ok
+// numberedHash returns the hash of a key that is a number and a string.
+func numberedHash(number int32, text string) uint64 {
+	var buffer [32]byte
+	return record.Hash(itemkey.AppendNumbered(buffer[:0], int64(number), text))
 }
 
 // itemFailed ends the visit at an item of a list, of whose key live has that many.
-func (v *visit) itemFailed(i, repeats int) {
+func (v *visit) itemFailed(repeats int) {
 	v.failed, v.Differs = true, v.Differs && repeats == 1 // or else another may match
-	v.noteMiss(v.slots[i].program)
 }
 
 func (v *visit) stringMap(i int, desired, live map[string]string) {

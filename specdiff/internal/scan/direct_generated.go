@@ -10,33 +10,35 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
 )
 
 var direct = map[reflect.Type]directStruct{
-	reflect.TypeFor[metav1.ObjectMeta]():           {"", []string{"Name", "GenerateName", "Namespace", "Labels", "Annotations", "OwnerReferences", "Finalizers"}},
-	reflect.TypeFor[appsv1.Deployment]():           {"", []string{"TypeMeta", "ObjectMeta", "Spec", "Status"}},
-	reflect.TypeFor[appsv1.DeploymentSpec]():       {"", []string{"Replicas", "Selector", "Template", "Strategy", "MinReadySeconds", "RevisionHistoryLimit", "Paused", "ProgressDeadlineSeconds"}},
-	reflect.TypeFor[corev1.PodTemplateSpec]():      {"", []string{"ObjectMeta", "Spec"}},
-	reflect.TypeFor[corev1.PodSpec]():              {"", []string{"Volumes", "InitContainers", "Containers", "EphemeralContainers", "RestartPolicy", "TerminationGracePeriodSeconds", "ActiveDeadlineSeconds", "DNSPolicy", "NodeSelector", "ServiceAccountName", "DeprecatedServiceAccount", "AutomountServiceAccountToken", "NodeName", "HostNetwork", "HostPID", "HostIPC", "ShareProcessNamespace", "SecurityContext", "ImagePullSecrets", "Hostname", "Subdomain", "Affinity", "SchedulerName", "Tolerations", "HostAliases", "PriorityClassName", "Priority", "DNSConfig", "ReadinessGates", "RuntimeClassName", "EnableServiceLinks", "PreemptionPolicy", "Overhead", "TopologySpreadConstraints", "SetHostnameAsFQDN", "OS", "HostUsers", "SchedulingGates", "ResourceClaims", "Resources", "HostnameOverride"}},
-	reflect.TypeFor[corev1.PodSecurityContext]():   {"", []string{"SELinuxOptions", "WindowsOptions", "RunAsUser", "RunAsGroup", "RunAsNonRoot", "SupplementalGroups", "SupplementalGroupsPolicy", "FSGroup", "Sysctls", "FSGroupChangePolicy", "SeccompProfile", "AppArmorProfile", "SELinuxChangePolicy"}},
-	reflect.TypeFor[corev1.Container]():            {"Name", []string{"Name", "Image", "Command", "Args", "WorkingDir", "Ports", "EnvFrom", "Env", "Resources", "ResizePolicy", "RestartPolicy", "RestartPolicyRules", "VolumeMounts", "VolumeDevices", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy", "SecurityContext", "Stdin", "StdinOnce", "TTY"}},
-	reflect.TypeFor[corev1.ContainerPort]():        {"", []string{"Name", "HostPort", "ContainerPort", "Protocol", "HostIP"}},
-	reflect.TypeFor[corev1.EnvVar]():               {"Name", []string{"Name", "Value", "ValueFrom"}},
-	reflect.TypeFor[corev1.ResourceRequirements](): {"", []string{"Limits", "Requests", "Claims"}},
-	reflect.TypeFor[corev1.SecurityContext]():      {"", []string{"Capabilities", "Privileged", "SELinuxOptions", "WindowsOptions", "RunAsUser", "RunAsGroup", "RunAsNonRoot", "ReadOnlyRootFilesystem", "AllowPrivilegeEscalation", "ProcMount", "SeccompProfile", "AppArmorProfile"}},
-	reflect.TypeFor[corev1.Probe]():                {"", []string{"ProbeHandler", "InitialDelaySeconds", "TimeoutSeconds", "PeriodSeconds", "SuccessThreshold", "FailureThreshold", "TerminationGracePeriodSeconds"}},
-	reflect.TypeFor[corev1.ProbeHandler]():         {"", []string{"Exec", "HTTPGet", "TCPSocket", "GRPC"}},
-	reflect.TypeFor[corev1.HTTPGetAction]():        {"", []string{"Path", "Port", "Host", "Scheme", "HTTPHeaders"}},
-	reflect.TypeFor[corev1.Volume]():               {"Name", []string{"Name", "VolumeSource"}},
-	reflect.TypeFor[corev1.VolumeSource]():         {"", []string{"HostPath", "EmptyDir", "GCEPersistentDisk", "AWSElasticBlockStore", "GitRepo", "Secret", "NFS", "ISCSI", "Glusterfs", "PersistentVolumeClaim", "RBD", "FlexVolume", "Cinder", "CephFS", "Flocker", "DownwardAPI", "FC", "AzureFile", "ConfigMap", "VsphereVolume", "Quobyte", "AzureDisk", "PhotonPersistentDisk", "Projected", "PortworxVolume", "ScaleIO", "StorageOS", "CSI", "Ephemeral", "Image"}},
-	reflect.TypeFor[corev1.VolumeMount]():          {"MountPath", []string{"Name", "ReadOnly", "RecursiveReadOnly", "MountPath", "SubPath", "MountPropagation", "SubPathExpr"}},
-	reflect.TypeFor[corev1.Capabilities]():         {"", []string{"Add", "Drop"}},
-	reflect.TypeFor[corev1.GRPCAction]():           {"", []string{"Port", "Service"}},
-	reflect.TypeFor[corev1.TCPSocketAction]():      {"", []string{"Port", "Host"}},
-	reflect.TypeFor[corev1.SeccompProfile]():       {"", []string{"Type", "LocalhostProfile"}},
-	reflect.TypeFor[corev1.EnvVarSource]():         {"", []string{"FieldRef", "ResourceFieldRef", "ConfigMapKeyRef", "SecretKeyRef", "FileKeyRef"}},
-	reflect.TypeFor[corev1.ObjectFieldSelector]():  {"", []string{"APIVersion", "FieldPath"}},
-	reflect.TypeFor[appsv1.DeploymentStrategy]():   {"", []string{"Type", "RollingUpdate"}},
+	reflect.TypeFor[metav1.ObjectMeta]():           {[]string(nil), []string{"Name", "GenerateName", "Namespace", "Labels", "Annotations", "OwnerReferences", "Finalizers"}},
+	reflect.TypeFor[appsv1.Deployment]():           {[]string(nil), []string{"TypeMeta", "ObjectMeta", "Spec", "Status"}},
+	reflect.TypeFor[appsv1.DeploymentSpec]():       {[]string(nil), []string{"Replicas", "Selector", "Template", "Strategy", "MinReadySeconds", "RevisionHistoryLimit", "Paused", "ProgressDeadlineSeconds"}},
+	reflect.TypeFor[corev1.PodTemplateSpec]():      {[]string(nil), []string{"ObjectMeta", "Spec"}},
+	reflect.TypeFor[corev1.PodSpec]():              {[]string(nil), []string{"Volumes", "InitContainers", "Containers", "EphemeralContainers", "RestartPolicy", "TerminationGracePeriodSeconds", "ActiveDeadlineSeconds", "DNSPolicy", "NodeSelector", "ServiceAccountName", "DeprecatedServiceAccount", "AutomountServiceAccountToken", "NodeName", "HostNetwork", "HostPID", "HostIPC", "ShareProcessNamespace", "SecurityContext", "ImagePullSecrets", "Hostname", "Subdomain", "Affinity", "SchedulerName", "Tolerations", "HostAliases", "PriorityClassName", "Priority", "DNSConfig", "ReadinessGates", "RuntimeClassName", "EnableServiceLinks", "PreemptionPolicy", "Overhead", "TopologySpreadConstraints", "SetHostnameAsFQDN", "OS", "HostUsers", "SchedulingGates", "ResourceClaims", "Resources", "HostnameOverride"}},
+	reflect.TypeFor[corev1.PodSecurityContext]():   {[]string(nil), []string{"SELinuxOptions", "WindowsOptions", "RunAsUser", "RunAsGroup", "RunAsNonRoot", "SupplementalGroups", "SupplementalGroupsPolicy", "FSGroup", "Sysctls", "FSGroupChangePolicy", "SeccompProfile", "AppArmorProfile", "SELinuxChangePolicy"}},
+	reflect.TypeFor[corev1.Container]():            {[]string{"Name"}, []string{"Name", "Image", "Command", "Args", "WorkingDir", "Ports", "EnvFrom", "Env", "Resources", "ResizePolicy", "RestartPolicy", "RestartPolicyRules", "VolumeMounts", "VolumeDevices", "LivenessProbe", "ReadinessProbe", "StartupProbe", "Lifecycle", "TerminationMessagePath", "TerminationMessagePolicy", "ImagePullPolicy", "SecurityContext", "Stdin", "StdinOnce", "TTY"}},
+	reflect.TypeFor[corev1.ContainerPort]():        {[]string{"ContainerPort", "Protocol"}, []string{"Name", "HostPort", "ContainerPort", "Protocol", "HostIP"}},
+	reflect.TypeFor[corev1.EnvVar]():               {[]string{"Name"}, []string{"Name", "Value", "ValueFrom"}},
+	reflect.TypeFor[corev1.ResourceRequirements](): {[]string(nil), []string{"Limits", "Requests", "Claims"}},
+	reflect.TypeFor[corev1.SecurityContext]():      {[]string(nil), []string{"Capabilities", "Privileged", "SELinuxOptions", "WindowsOptions", "RunAsUser", "RunAsGroup", "RunAsNonRoot", "ReadOnlyRootFilesystem", "AllowPrivilegeEscalation", "ProcMount", "SeccompProfile", "AppArmorProfile"}},
+	reflect.TypeFor[corev1.Probe]():                {[]string(nil), []string{"ProbeHandler", "InitialDelaySeconds", "TimeoutSeconds", "PeriodSeconds", "SuccessThreshold", "FailureThreshold", "TerminationGracePeriodSeconds"}},
+	reflect.TypeFor[corev1.ProbeHandler]():         {[]string(nil), []string{"Exec", "HTTPGet", "TCPSocket", "GRPC"}},
+	reflect.TypeFor[corev1.HTTPGetAction]():        {[]string(nil), []string{"Path", "Port", "Host", "Scheme", "HTTPHeaders"}},
+	reflect.TypeFor[corev1.Volume]():               {[]string{"Name"}, []string{"Name", "VolumeSource"}},
+	reflect.TypeFor[corev1.VolumeSource]():         {[]string(nil), []string{"HostPath", "EmptyDir", "GCEPersistentDisk", "AWSElasticBlockStore", "GitRepo", "Secret", "NFS", "ISCSI", "Glusterfs", "PersistentVolumeClaim", "RBD", "FlexVolume", "Cinder", "CephFS", "Flocker", "DownwardAPI", "FC", "AzureFile", "ConfigMap", "VsphereVolume", "Quobyte", "AzureDisk", "PhotonPersistentDisk", "Projected", "PortworxVolume", "ScaleIO", "StorageOS", "CSI", "Ephemeral", "Image"}},
+	reflect.TypeFor[corev1.VolumeMount]():          {[]string{"MountPath"}, []string{"Name", "ReadOnly", "RecursiveReadOnly", "MountPath", "SubPath", "MountPropagation", "SubPathExpr"}},
+	reflect.TypeFor[corev1.Capabilities]():         {[]string(nil), []string{"Add", "Drop"}},
+	reflect.TypeFor[corev1.GRPCAction]():           {[]string(nil), []string{"Port", "Service"}},
+	reflect.TypeFor[corev1.TCPSocketAction]():      {[]string(nil), []string{"Port", "Host"}},
+	reflect.TypeFor[corev1.SeccompProfile]():       {[]string(nil), []string{"Type", "LocalhostProfile"}},
+	reflect.TypeFor[corev1.EnvVarSource]():         {[]string(nil), []string{"FieldRef", "ResourceFieldRef", "ConfigMapKeyRef", "SecretKeyRef", "FileKeyRef"}},
+	reflect.TypeFor[corev1.ObjectFieldSelector]():  {[]string(nil), []string{"APIVersion", "FieldPath"}},
+	reflect.TypeFor[appsv1.DeploymentStrategy]():   {[]string(nil), []string{"Type", "RollingUpdate"}},
 }
 
 func (v *visit) dispatch(d, l any) {
@@ -365,8 +367,8 @@ func (v *visit) scanContainer(d, l *corev1.Container) {
 	if d.WorkingDir != "" {
 		v.scalar(4, d.WorkingDir == l.WorkingDir)
 	}
-	if d.Ports != nil {
-		v.retry(5)
+	if len(d.Ports) > 0 && v.descends(5, true) {
+		v.scanContainerPortList(5, d.Ports, l.Ports)
 	}
 	if d.EnvFrom != nil {
 		v.retry(6)
@@ -438,26 +440,30 @@ func (v *visit) scanContainer(d, l *corev1.Container) {
 }
 
 func (v *visit) scanContainerList(i int, d, l []corev1.Container) {
-	item, j, digest := v.slots[i].program.elem, 0, uint64(0)
+	list, j, digest := v.slots[i].program, 0, uint64(0)
 	for k := range d {
-		for j < len(l) && l[j].Name != d[k].Name {
+		for j < len(l) && !(l[j].Name == d[k].Name) {
 			j++
 		}
 		if j == len(l) {
 			v.retry(i)
 			return
 		}
-		inner := v.enter(item)
+		inner := v.enter(list.elem)
 		inner.scanContainer(&d[k], &l[j])
-		if !inner.addItem(&digest, d[k].Name, &d[k], &l[j]) {
+		below, ok := inner.finish(&d[k], &l[j])
+		if !ok {
 			repeats := 0
-			for n := range l {
-				if l[n].Name == d[k].Name {
+			for j := range l {
+				if l[j].Name == d[k].Name {
 					repeats++
 				}
 			}
-			v.itemFailed(i, repeats)
+			v.itemFailed(repeats)
 			return
+		}
+		if v.Digest != NoDigest {
+			digest += record.Entry(record.Hash(d[k].Name), below)
 		}
 		j++
 	}
@@ -482,6 +488,37 @@ func (v *visit) scanContainerPort(d, l *corev1.ContainerPort) {
 	}
 }
 
+func (v *visit) scanContainerPortList(i int, d, l []corev1.ContainerPort) {
+	list, j, digest := v.slots[i].program, 0, uint64(0)
+	for k := range d {
+		for j < len(l) && !(l[j].ContainerPort == d[k].ContainerPort && list.key.Or(1, string(l[j].Protocol)) == list.key.Or(1, string(d[k].Protocol))) {
+			j++
+		}
+		if j == len(l) {
+			v.retry(i)
+			return
+		}
+		inner := v.enter(list.elem)
+		inner.scanContainerPort(&d[k], &l[j])
+		below, ok := inner.finish(&d[k], &l[j])
+		if !ok {
+			repeats := 0
+			for j := range l {
+				if l[j].ContainerPort == d[k].ContainerPort && list.key.Or(1, string(l[j].Protocol)) == list.key.Or(1, string(d[k].Protocol)) {
+					repeats++
+				}
+			}
+			v.itemFailed(repeats)
+			return
+		}
+		if v.Digest != NoDigest {
+			digest += record.Entry(numberedHash(d[k].ContainerPort, list.key.Or(1, string(d[k].Protocol))), below)
+		}
+		j++
+	}
+	v.matched(i, digest)
+}
+
 func (v *visit) scanEnvVar(d, l *corev1.EnvVar) {
 	if d.Name != "" {
 		v.scalar(0, d.Name == l.Name)
@@ -497,26 +534,30 @@ func (v *visit) scanEnvVar(d, l *corev1.EnvVar) {
 }
 
 func (v *visit) scanEnvVarList(i int, d, l []corev1.EnvVar) {
-	item, j, digest := v.slots[i].program.elem, 0, uint64(0)
+	list, j, digest := v.slots[i].program, 0, uint64(0)
 	for k := range d {
-		for j < len(l) && l[j].Name != d[k].Name {
+		for j < len(l) && !(l[j].Name == d[k].Name) {
 			j++
 		}
 		if j == len(l) {
 			v.retry(i)
 			return
 		}
-		inner := v.enter(item)
+		inner := v.enter(list.elem)
 		inner.scanEnvVar(&d[k], &l[j])
-		if !inner.addItem(&digest, d[k].Name, &d[k], &l[j]) {
+		below, ok := inner.finish(&d[k], &l[j])
+		if !ok {
 			repeats := 0
-			for n := range l {
-				if l[n].Name == d[k].Name {
+			for j := range l {
+				if l[j].Name == d[k].Name {
 					repeats++
 				}
 			}
-			v.itemFailed(i, repeats)
+			v.itemFailed(repeats)
 			return
+		}
+		if v.Digest != NoDigest {
+			digest += record.Entry(record.Hash(d[k].Name), below)
 		}
 		j++
 	}
@@ -655,26 +696,30 @@ func (v *visit) scanVolume(d, l *corev1.Volume) {
 }
 
 func (v *visit) scanVolumeList(i int, d, l []corev1.Volume) {
-	item, j, digest := v.slots[i].program.elem, 0, uint64(0)
+	list, j, digest := v.slots[i].program, 0, uint64(0)
 	for k := range d {
-		for j < len(l) && l[j].Name != d[k].Name {
+		for j < len(l) && !(l[j].Name == d[k].Name) {
 			j++
 		}
 		if j == len(l) {
 			v.retry(i)
 			return
 		}
-		inner := v.enter(item)
+		inner := v.enter(list.elem)
 		inner.scanVolume(&d[k], &l[j])
-		if !inner.addItem(&digest, d[k].Name, &d[k], &l[j]) {
+		below, ok := inner.finish(&d[k], &l[j])
+		if !ok {
 			repeats := 0
-			for n := range l {
-				if l[n].Name == d[k].Name {
+			for j := range l {
+				if l[j].Name == d[k].Name {
 					repeats++
 				}
 			}
-			v.itemFailed(i, repeats)
+			v.itemFailed(repeats)
 			return
+		}
+		if v.Digest != NoDigest {
+			digest += record.Entry(record.Hash(d[k].Name), below)
 		}
 		j++
 	}
@@ -799,26 +844,30 @@ func (v *visit) scanVolumeMount(d, l *corev1.VolumeMount) {
 }
 
 func (v *visit) scanVolumeMountList(i int, d, l []corev1.VolumeMount) {
-	item, j, digest := v.slots[i].program.elem, 0, uint64(0)
+	list, j, digest := v.slots[i].program, 0, uint64(0)
 	for k := range d {
-		for j < len(l) && l[j].MountPath != d[k].MountPath {
+		for j < len(l) && !(l[j].MountPath == d[k].MountPath) {
 			j++
 		}
 		if j == len(l) {
 			v.retry(i)
 			return
 		}
-		inner := v.enter(item)
+		inner := v.enter(list.elem)
 		inner.scanVolumeMount(&d[k], &l[j])
-		if !inner.addItem(&digest, d[k].MountPath, &d[k], &l[j]) {
+		below, ok := inner.finish(&d[k], &l[j])
+		if !ok {
 			repeats := 0
-			for n := range l {
-				if l[n].MountPath == d[k].MountPath {
+			for j := range l {
+				if l[j].MountPath == d[k].MountPath {
 					repeats++
 				}
 			}
-			v.itemFailed(i, repeats)
+			v.itemFailed(repeats)
 			return
+		}
+		if v.Digest != NoDigest {
+			digest += record.Entry(record.Hash(d[k].MountPath), below)
 		}
 		j++
 	}

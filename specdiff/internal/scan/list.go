@@ -22,8 +22,8 @@ func (s *Scanner) members(t *schema.Type, at *plan.Scope, desired, live int, ign
 	if closed && desired != live {
 		return false
 	}
-	outer, lackedZero := s.Digest, s.LacksZero
-	s.LacksZero = false
+	outer, lackedZero, goesOn := s.Digest, s.LacksZero, s.GoesOn
+	s.LacksZero, s.GoesOn = false, false // a member that differs may be another one
 	if outer == Recorded {
 		s.Digest = NoDigest // a member's record is not the sum of its fields'
 	}
@@ -45,7 +45,7 @@ func (s *Scanner) members(t *schema.Type, at *plan.Scope, desired, live int, ign
 			ok = found.find(func(j int) bool { return s.retry(matches, i, j) }, nil) >= 0
 		}
 	}
-	s.Digest, s.Differs = outer, false // another pairing may do
+	s.Digest, s.GoesOn, s.Differs = outer, goesOn, false // another pairing may do
 	// Members that differ only in a zero may have changed places.
 	ok = ok && (!ordered || !found.outOfOrder) && (!s.LacksZero || live == 1)
 	s.LacksZero = s.LacksZero || lackedZero

@@ -1,7 +1,7 @@
 package scan
 
 import (
-	"slices"
+	"reflect"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
@@ -21,7 +21,7 @@ func (s *Scanner) Narrow(root *plan.Cursor, desired, live *Value, owned *record.
 	if owned != nil {
 		n.Digest = Recorded
 	}
-	n.known = s.missed
+	n.known = s.misses
 	n.safe = n.typed && !desired.Program.Fallible
 	desiredTree, liveTree = n.split(root, desired.Program.target(), owned, n.deferred(desired), n.deferred(live))
 	return desiredTree, liveTree, !n.failed
@@ -31,7 +31,7 @@ type narrower struct {
 	Scanner
 	safe   bool // no part can be bad input, so what only live has need not be read
 	failed bool
-	known  [8]int64 // misses of the first scan; a part that matches all the same is only converted in vain
+	known  misses // of the first scan; a part that matches all the same is only converted in vain
 }
 
 func (n *narrower) deferred(v *Value) any {
@@ -133,23 +133,9 @@ func (n *narrower) maySkipFields(at *plan.Cursor, p *Program, desired *tree.Defe
 // sparse narrows two structs, and leaves out the fields that match.
 func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Deferred) (any, any) {
 	desiredLevel, liveLevel := schema.Object{schema.Rest: desired}, schema.Object{schema.Rest: live}
-	d, l, chosen := desired.Go(), live.Go(), allFields
-	if !at.Expects(plan.Equate) {
-		chosen = p.setFields(d, l) | p.consulted | p.implied
-	}
+	chosen := n.unprovenFields(at, p, desired.Go(), live.Go()) | p.consulted | p.implied
 	for i := nextField(chosen, 0); i < len(p.fields); i = nextField(chosen, i+1) {
 		f := &p.fields[i]
-		unset := f.op != opStruct && isUnset(f.op, d.Field(f.index))
-		if !f.schema.Consulted && !f.implied {
-			if unset && !f.strict {
-				continue
-			}
-			if n.depth, n.LacksZero = 0, false; !slices.Contains(n.known[:], f.program.target().id) {
-				if _, ok := n.field(f, unset, d, l, &at.Scope); ok && !n.LacksZero {
-					continue
-				}
-			}
-		}
 		name := f.schema.Name
 		desiredChild, liveChild := desired.Field(f.goField), live.Field(f.goField)
 		if _, isDeferred := desiredChild.(*tree.Deferred); isDeferred {
@@ -163,6 +149,31 @@ func (n *narrower) sparse(at *plan.Cursor, p *Program, desired, live *tree.Defer
 		}
 	}
 	return desiredLevel, liveLevel
+}
+
+// unprovenFields returns, as bits, the fields of two structs that may not match.
+func (n *narrower) unprovenFields(at *plan.Cursor, p *Program, desired, live reflect.Value) uint64 {
+	unproven := n.known.fieldsOf(p)
+	if n.known.complete {
+		return unproven
+	}
+	candidates := allFields
+	if !at.Expects(plan.Equate) {
+		candidates = p.setFields(desired, live)
+	}
+	candidates &^= unproven | p.consulted | p.implied
+	for i := nextField(candidates, 0); i < len(p.fields); i = nextField(candidates, i+1) {
+		f := &p.fields[i]
+		unset := f.op != opStruct && isUnset(f.op, desired.Field(f.index))
+		if unset && !f.strict {
+			continue
+		}
+		n.depth, n.LacksZero = 0, false
+		if _, ok := n.field(f, unset, desired, live, &at.Scope); !ok || n.LacksZero {
+			unproven |= 1 << i
+		}
+	}
+	return unproven
 }
 
 func (n *narrower) splitField(parent *plan.Cursor, f *field, desired, live any) (any, any) {

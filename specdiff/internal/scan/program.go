@@ -40,7 +40,7 @@ const (
 // Program is a Go type and its schema, worked out once so that a scan has nothing to look up. It holds nothing
 // of a call's options.
 type Program struct {
-	id          int64
+	id, lastID  int64 // the programs of its parts have the ids between these
 	op          op
 	typ         *schema.Type
 	goType      *schema.Type // without what a CustomResourceDefinition adds
@@ -49,6 +49,7 @@ type Program struct {
 	impliedKeys []string // of the list that the struct is an item of
 
 	fields   []field
+	fieldIDs []int64 // the first id of each field
 	children map[string]*Program
 	implied  uint64 // a bit for each field that is part of the key of the list that the struct is an item of
 	// rewritten is the index of the field that makes the server rewrite the struct, or -1.
@@ -91,6 +92,7 @@ type compiler map[reflect.Type]bool
 
 func (c compiler) compile(t *schema.Type, goType reflect.Type) *Program {
 	p := &Program{id: lastID.Add(1), typ: t, goType: schema.Of(goType), rewritten: -1, Fallible: true}
+	defer func() { p.lastID = lastID.Load() }()
 	if c[goType] {
 		return p
 	}
@@ -107,7 +109,7 @@ func (c compiler) compile(t *schema.Type, goType reflect.Type) *Program {
 	case opStruct:
 		p.children = map[string]*Program{}
 		c.compileFields(p, goType, t.Fields, 0)
-		p.sparse = t.MayBeSparse() && !slices.ContainsFunc(p.fields, func(f field) bool { return f.embedded })
+		p.sparse = t.MayBeSparse() && len(p.fields) < 64 && !slices.ContainsFunc(p.fields, func(f field) bool { return f.embedded })
 	}
 	if p.elem != nil {
 		p.Fallible = p.elem.Fallible
@@ -155,6 +157,7 @@ func (c compiler) compileFields(p *Program, goType reflect.Type, fields []*schem
 			continue
 		}
 		var compiled field
+		p.fieldIDs = append(p.fieldIDs, lastID.Add(1))
 		if fieldType := goType.Field(i).Type; len(here[0].Index) > level+1 {
 			compiled = c.compileEmbedded(p, fieldType, here, level)
 		} else {
@@ -221,6 +224,14 @@ func (p *Program) compileKey(itemType reflect.Type) bool {
 
 // IsComposite reports whether the program is for a struct, a list or a map.
 func (p *Program) IsComposite() bool { return p.op >= opStruct }
+
+// holdsStructs reports whether a value can have a struct in it, or something that only a tree can show.
+func (p *Program) holdsStructs() bool {
+	for p.elem != nil {
+		p = p.elem
+	}
+	return p.op == opStruct || p.op == opConvert || p.op == opFloat
+}
 
 // target returns the program of what p points to.
 func (p *Program) target() *Program {

@@ -7,7 +7,6 @@ package scan
 
 import (
 	"reflect"
-	"slices"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
@@ -30,6 +29,9 @@ type Scanner struct {
 	Digest  Digest
 	Builtin bool // the root is no custom resource
 	Strict  bool // a desired field that the type lacks is an error
+	// GoesOn makes a scan of Go values pass a field that differs and holds no struct. It then still ends with
+	// the digest, and with all that narrowing needs to know. [Scanner.PassedMiss] tells that from a match.
+	GoesOn bool
 
 	// Differs is set by a failed scan of typed values that has met what the walker would surely report.
 	Differs bool
@@ -40,9 +42,7 @@ type Scanner struct {
 	self  bool // both sides are desired, of which only the digest is wanted
 
 	depth, values, retries int
-
-	missed [8]int64 // the ids of the structs and lists that failed scans have left, which narrowing need not scan again
-	misses int
+	misses                 misses
 }
 
 // Value is an argument: a Go value with its program, or a tree that may hold any Go value.
@@ -59,10 +59,15 @@ func (s *Scanner) Run(root *plan.Scope, t *schema.Type, desired, live *Value) (d
 	case root.Ignored():
 		return 0, false
 	case s.typed:
-		return s.value(desired.Program, desired.Go, live.Go, root)
+		digest, ok = s.value(desired.Program, desired.Go, live.Go, root)
+		s.misses.complete = ok && !s.misses.overflow && !s.LacksZero
+		return digest, ok
 	}
 	return s.tree(t, "", desired.Tree, live.Tree, root, nil)
 }
+
+// PassedMiss reports whether the scan has gone on after something that does not match.
+func (s *Scanner) PassedMiss() bool { return s.misses.passed }
 
 // DigestOf returns the digest of desired alone, unless it holds what only the walker can judge.
 func (s *Scanner) DigestOf(root *plan.Scope, t *schema.Type, desired *Value) (digest uint64, ok bool) {
@@ -78,13 +83,6 @@ func (s *Scanner) enter(values int) bool {
 	s.depth++
 	s.values += values
 	return s.depth < tree.MaxDepth/2 && s.values < tree.MaxValues/2
-}
-
-func (s *Scanner) noteMiss(p *Program) {
-	if s.misses < len(s.missed) && !slices.Contains(s.missed[:s.misses], p.id) {
-		s.missed[s.misses] = p.id
-		s.misses++
-	}
 }
 
 // isReplaced reports whether a value of that type is one that the apply in question replaces whole.

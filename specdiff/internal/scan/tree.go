@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"maps"
+
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/history"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
@@ -101,7 +103,11 @@ func (s *Scanner) plainEntry(applies bool, t *schema.Type, name string, desired 
 	switch d := desired.(type) {
 	case string:
 		l, _ := live[name].(string)
-		return true, d != "" && d == l && (t.Kind == schema.String || t.Kind == schema.Any)
+		return true, d != "" && d == l && (t.Kind == schema.String || t.Kind == schema.Any || t.Kind == schema.IntOrString ||
+			t.Kind == schema.Quantity && d[0] != '0' && schema.IsPlainQuantity(desired))
+	case bool:
+		l, _ := live[name].(bool)
+		return true, d && l && (t.Kind == schema.Bool || t.Kind == schema.Any)
 	case int64:
 		l, isInt := live[name].(int64)
 		return true, isInt && d != 0 && d == l && (t.Kind == schema.Number || t.Kind == schema.IntOrString || t.Kind == schema.Any)
@@ -139,14 +145,28 @@ func (s *Scanner) entry(
 	return share, ok && (!f.ZeroIsSet || desired != "" || !hasOtherChoice(f, live))
 }
 
-// normalized returns a desired object as the server would rewrite it.
+// normalized returns a desired object as the server would rewrite it. Where the table says which fields that
+// concerns, the others are left as they were given.
 func (s *Scanner) normalized(t *schema.Type, desired schema.Object) (_ schema.Object, ok bool) {
-	converted, err := tree.From(desired)
+	concerned, rest := desired, schema.Object(nil)
+	if t.RewritesOnlyConsulted() {
+		concerned, rest = schema.Object{}, maps.Clone(desired)
+		for name, value := range desired {
+			if f, _ := t.Child(name); f.Consulted {
+				concerned[name] = value
+				delete(rest, name)
+			}
+		}
+	}
+	converted, err := tree.From(concerned)
 	if err != nil || s.Digest == Claimed || tree.Normalize(t, converted, tree.NormalizeOptions{Builtin: true, Strict: s.Strict}) != nil {
 		return nil, false
 	}
-	desired, ok = converted.(schema.Object)
-	return desired, ok
+	if desired, ok = converted.(schema.Object); rest == nil {
+		return desired, ok
+	}
+	maps.Copy(rest, desired)
+	return rest, ok
 }
 
 func liveValue(f *schema.Field, live schema.Object, name string) any {

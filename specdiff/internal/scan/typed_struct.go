@@ -42,7 +42,13 @@ func (s *Scanner) isRewritten(p *Program, desired reflect.Value) bool {
 // over with one look at desired.
 func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflect.Value, at *plan.Scope) (_ uint64, ok bool) {
 	if p.rewritten >= 0 && nextField(chosen, p.rewritten) == p.rewritten && s.isRewritten(p, desired) {
-		return s.converted(p, desired, live, at)
+		if !p.sparse || !p.typ.RewritesOnlyConsulted() {
+			return s.converted(p, desired, live, at)
+		}
+		if digest, ok = s.consultedFields(p, desired, live, at); !ok {
+			return 0, false
+		}
+		chosen = allFields &^ p.consulted
 	}
 	checksLive := at.Tolerance.IsExact() || at.Expects(plan.Exact)
 	claims, recording := s.Digest == Claimed, s.Digest == Recorded
@@ -76,9 +82,8 @@ func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflec
 		var below uint64
 		switch { // the commonest cases are spared a call
 		case unset || !plain || !f.simple || f.op == opConvert:
-			below, ok = s.field(f, unset, desired, live, at)
-			digest += below
-			if ok {
+			if below, ok = s.field(f, unset, desired, live, at); ok {
+				digest += below
 				continue
 			}
 		case f.op == opString:
@@ -88,17 +93,48 @@ func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflec
 		default:
 			below, ok = s.value(f.program, d, l, at)
 		}
-		if !ok {
-			s.noteMiss(f.program.target())
-			// Live may hold the value in the field that the server is yet to rewrite.
-			s.Differs = s.Differs && (p.typ.Rewrite == nil || f.op == opList || f.op == opPointer || f.op == opStruct)
-			return 0, false
-		}
-		if recording && (below != 0 || f.isRecordedAlone()) {
+		switch {
+		case !ok:
+			if below, ok = s.miss(p, f, unset, desired, at); !ok {
+				return 0, false
+			}
+			digest += below
+		case recording && (below != 0 || f.isRecordedAlone()):
 			digest += record.Entry(f.hash, below)
 		}
 	}
 	return digest, true
+}
+
+// miss notes a field that is not proven. If the scan goes on, it returns the field's share of the digest.
+func (s *Scanner) miss(p *Program, f *field, unset bool, desired reflect.Value, at *plan.Scope) (share uint64, goesOn bool) {
+	s.misses.note(f.program)
+	// Live may hold the value in the field that the server is yet to rewrite.
+	s.Differs = s.Differs && (p.typ.Rewrite == nil || f.op == opList || f.op == opPointer || f.op == opStruct)
+	if !s.GoesOn || f.program.holdsStructs() {
+		return 0, false
+	}
+	s.self, s.misses.passed = true, true
+	share, goesOn = s.field(f, unset, desired, desired, at)
+	s.self = false
+	return share, goesOn
+}
+
+// consultedFields scans, as trees, the only fields of a struct that the server's rewriting reads or changes.
+func (s *Scanner) consultedFields(p *Program, desired, live reflect.Value, at *plan.Scope) (digest uint64, ok bool) {
+	var sides [2]schema.Object
+	for side, value := range [...]reflect.Value{desired, live} {
+		sides[side] = schema.Object{}
+		for i := nextField(p.consulted, 0); i < len(p.fields); i = nextField(p.consulted, i+1) {
+			f := &p.fields[i]
+			if converted, err := tree.FromField(f.goField, value.Field(f.index)); err != nil {
+				return 0, false
+			} else if converted != nil {
+				sides[side][f.schema.Name] = converted
+			}
+		}
+	}
+	return s.object(p.typ, sides[0], sides[1], at, nil)
 }
 
 // isRecordedAlone reports whether a field that is set is recorded even with nothing recorded below it.
