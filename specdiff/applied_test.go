@@ -65,6 +65,10 @@ func TestApplied(t *testing.T) {
 		{name: "and stores its own order", in: configMap, desired: "metadata: {finalizers: [b, a]}", live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{},"v:\"b\"":{}}}}`, want: `metadata.finalizers: reorder ["a","b"] -> ["b","a"]`},
 		{name: "a struct that is not ours yet", in: deployment.spec(), desired: "strategy: {type: Recreate}", live: "strategy: {type: Recreate}", mine: `{"f:spec":{}}`, want: ownership},
 		{name: "one that holds only zeros claims nothing", in: deployment.spec(), desired: "template: {spec: {hostPID: false}}", mine: `{"f:spec":{}}`},
+		{
+			name: "a key that is missing beside one that is empty", in: podSpec, only: untyped, desired: "hostAliases: [{}, {ip: ''}]", live: "hostAliases: [{}, {ip: ''}]",
+			mine: `{"f:spec":{"f:template":{"f:spec":{"f:hostAliases":{"k:{}":{},"k:{\"ip\":\"\"}":{".":{},"f:ip":{}}}}}}}`, want: ownership,
+		},
 		{name: "a list's own dot is no item", in: configMap, desired: "metadata: {finalizers: [a]}", live: "metadata: {finalizers: [a]}", mine: `{"f:metadata":{"f:finalizers":{".":{},"v:\"a\"":{}}}}`},
 		{name: "a dropped finalizer", in: configMap, live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, want: `metadata.finalizers[=a]: remove "a"`},
 		{

@@ -61,23 +61,22 @@ func (c *comparison) cursor(rules []plan.Rule) plan.Cursor {
 
 // prepare finds the two trees and their history.
 func (c *comparison) prepare() error {
-	settled := c.manager == "" && c.isSettled()
+	if c.manager != "" {
+		return c.prepareApply()
+	}
+	settled := c.isSettled()
 	before, err := c.readHistory(settled)
 	if err != nil {
 		return err
 	}
 	// With Track and no record, all of desired has to be recorded.
-	narrow := c.scannable && !c.creating && c.manager == "" && (settled || before != nil || c.recordKey == "")
-	if err := c.convert(narrow, before); err != nil {
+	if err := c.convert(settled || before != nil || c.recordKey == "", before); err != nil {
+		return err
+	}
+	if err := c.normalizeDesired(); err != nil {
 		return err
 	}
 	switch {
-	case c.manager != "":
-		sent, err := c.desired.tree(c.root.typ)
-		apply, sameOwnership := c.apply(), false
-		c.past, sameOwnership = apply.Read(&c.at, sent, c.liveTree)
-		c.ownershipChanges = !sameOwnership
-		return err
 	case settled && (c.recordKey != "" || c.previous != nil):
 		c.past.State = history.Settled
 	case c.recordKey != "" || c.previous != nil:
@@ -87,6 +86,18 @@ func (c *comparison) prepare() error {
 		c.past = c.past.Since(before, c.wanted)
 	}
 	return nil
+}
+
+// prepareApply is prepare where the history is in managedFields, which are read beside desired as it is sent.
+func (c *comparison) prepareApply() error {
+	apply := c.apply()
+	before := apply.Paths(&c.at)
+	if err := c.convert(before != nil, before); err != nil {
+		return err
+	}
+	past, sameOwnership := apply.Read(&c.at, c.desiredTree, c.liveTree)
+	c.past, c.ownershipChanges = past, !sameOwnership
+	return c.normalizeDesired()
 }
 
 // readHistory reads what others have recorded, and returns what we set before, unless that is settled.
@@ -117,18 +128,21 @@ func (c *comparison) readHistory(settled bool) (*record.Node, error) {
 	return nil, nil
 }
 
+// convert makes the two trees, which lack what is proven to match if they may be narrow.
 func (c *comparison) convert(narrow bool, before *record.Node) (err error) {
-	if narrow {
-		c.desiredTree, c.liveTree, narrow = c.scanner.Narrow(&c.at, &c.desiredValue, &c.liveValue, before)
-	}
-	if !narrow {
-		if c.desiredTree, err = c.desired.tree(c.root.typ); err != nil {
-			return err
-		}
-		if c.liveTree, err = c.live.tree(c.root.typ); err != nil {
-			return err
+	if narrow && c.scannable && !c.creating {
+		if c.desiredTree, c.liveTree, narrow = c.scanner.Narrow(&c.at, &c.desiredValue, &c.liveValue, before); narrow {
+			return nil
 		}
 	}
+	if c.desiredTree, err = c.desired.tree(c.root.typ); err != nil {
+		return err
+	}
+	c.liveTree, err = c.live.tree(c.root.typ)
+	return err
+}
+
+func (c *comparison) normalizeDesired() error {
 	return c.normalize(c.desired.name, c.desiredTree, c.live.form == typed)
 }
 

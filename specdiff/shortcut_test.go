@@ -93,8 +93,7 @@ func TestSteadyStatesNeedNoWalker(t *testing.T) {
 	for _, f := range []form{typed, untyped} {
 		t.Run("Applied/"+string(f), func(t *testing.T) {
 			desired, live := f.of(t, deployment.parse(t, owner+pod)), deployment.stored(t, owner+pod)
-			fields := appliedFields(schema.Of(reflect.TypeFor[appsv1.Deployment]()).AsRoot(), decode[object](t, encode(t, desired)))
-			live["metadata"].(object)["managedFields"] = []any{object{"manager": "me", "operation": "Apply", "apiVersion": "apps/v1", "fieldsV1": fields}}
+			applyAs(t, "me", desired, live)
 			assert.True(t, specdiff.SurelyMatches(desired, f.of(t, live), specdiff.Applied("me")))
 		})
 	}
@@ -105,20 +104,60 @@ const oddZeros = "level: L0, port: '0', pair: ['', '']"
 
 // Only the cost tells whether a part that matches is converted.
 func TestADifferenceCostsNothingInItsSiblings(t *testing.T) {
-	for _, f := range []form{typed, untyped} {
-		allocations := func(variables int) float64 {
-			env := make([]string, variables)
-			for i := range env {
-				env[i] = fmt.Sprintf("{name: V%d, value: x}", i)
-			}
-			fields := "env: [" + strings.Join(env, ", ") + "], image: "
-			desired, live := f.of(t, container.parse(t, fields+"new")), f.of(t, container.stored(t, fields+"old"))
-			adopt(t, desired, live, "me")
-			track := specdiff.Track("me")
-			return testing.AllocsPerRun(5, func() { _, _ = specdiff.Compare(desired, live, track) })
+	repeated := func(n int, format string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = fmt.Sprintf(format, i)
 		}
-		assert.InDelta(t, allocations(2), allocations(60), 10, f)
+		return "[" + strings.Join(items, ", ") + "]"
 	}
+	variables := func(n int) string { return "env: " + repeated(n, "{name: V%d, value: x}") }
+	// Where the history has to be read, only a sibling that adds nothing to it costs nothing.
+	sidecar := func(n int) string { return "}, {name: b, command: " + repeated(n, "a%d") }
+	tests := []struct {
+		name              string
+		pod, earlier, now string
+		sibling           func(size int) string
+		applied           bool
+	}{
+		{name: "a value changes", earlier: "image: old", now: "image: new", sibling: variables},
+		{name: "a list does", earlier: "args: [a]", now: "args: [b]", sibling: variables},
+		{name: "an item is replaced", earlier: "ports: [{containerPort: 1}]", now: "ports: [{containerPort: 2}]", sibling: sidecar},
+		{name: "beside the old name of a field", pod: "serviceAccount: a, ", earlier: "image: old", now: "image: new", sibling: variables},
+		{name: "under Applied", earlier: "image: old", now: "image: new", sibling: sidecar, applied: true},
+		{name: "and with a field dropped", earlier: "image: a, tty: true", now: "image: a", sibling: sidecar, applied: true},
+	}
+	for _, tt := range tests {
+		for _, f := range []form{typed, untyped} {
+			t.Run(tt.name+"/"+string(f), func(t *testing.T) {
+				allocations := func(size int) float64 {
+					fields := func(own string) string {
+						return tt.pod + "containers: [{name: a, " + own + ", " + tt.sibling(size) + "}]"
+					}
+					earlier, stored, history := f.of(t, podSpec.parse(t, fields(tt.earlier))), podSpec.stored(t, fields(tt.earlier)), specdiff.Track("me")
+					if tt.applied {
+						history = specdiff.Applied("me")
+						applyAs(t, "me", earlier, stored)
+					}
+					desired, live := f.of(t, podSpec.parse(t, fields(tt.now))), f.of(t, stored)
+					if !tt.applied {
+						adopt(t, earlier, live, "me")
+					}
+					return testing.AllocsPerRun(5, func() {
+						diff, _ := specdiff.Compare(desired, live, history)
+						require.NotEmpty(t, diff)
+					})
+				}
+				assert.InDelta(t, allocations(2), allocations(60), 10)
+			})
+		}
+	}
+}
+
+// applyAs gives a stored Deployment the managedFields of an apply of desired.
+func applyAs(t *testing.T, manager string, desired any, live object) {
+	fields := appliedFields(schema.Of(reflect.TypeFor[appsv1.Deployment]()).AsRoot(), decode[object](t, encode(t, desired)))
+	live["metadata"].(object)["managedFields"] = []any{object{"manager": manager, "operation": "Apply", "apiVersion": "apps/v1", "fieldsV1": fields}}
 }
 
 func TestTheFastPathGivesUpWhereItCouldBeWrong(t *testing.T) {

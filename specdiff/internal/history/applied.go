@@ -88,6 +88,9 @@ type entryReader struct {
 
 // read reads the fields that are owned at one path. Others are what the other managers own there.
 func (r *entryReader) read(at *plan.Cursor, owned schema.Object, desired any, others []schema.Object) *record.Node {
+	if _, isProven := desired.(*tree.Deferred); isProven {
+		return record.New(at.Name, nil) // it has the paths that are owned, and the walker passes over it
+	}
 	if r.depth++; r.depth > tree.MaxDepth {
 		owned, r.differs = nil, true
 	}

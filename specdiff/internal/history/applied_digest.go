@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
@@ -16,7 +17,21 @@ func (a *Apply) Digest(root *plan.Cursor) (digest uint64, ok bool) {
 	if !usable {
 		return 0, false
 	}
-	return a.digest(root, fields, nil, 0)
+	return a.digest(root, fields, nil, 0, nil)
+}
+
+// Paths returns those paths themselves, so that a part of desired can be held against its own. It is nil if they
+// are not known.
+func (a *Apply) Paths(root *plan.Cursor) *record.Node {
+	fields, usable, _ := a.own()
+	if !usable {
+		return nil
+	}
+	var children []*record.Node
+	if _, ok := a.digest(root, fields, nil, 0, &children); !ok {
+		return nil
+	}
+	return record.New("", children)
 }
 
 // IsClaimed reports whether a field counts in that digest, given the digest of what lies below it. Servers
@@ -25,7 +40,8 @@ func IsClaimed(f *schema.Field, name string, below uint64, typed bool) bool {
 	return below != 0 || f.Nullable || f.Type.Kind != schema.Struct || f.Type.Atomic || !typed && name != "metadata"
 }
 
-func (a *Apply) digest(at *plan.Cursor, owned schema.Object, keys []string, depth int) (sum uint64, ok bool) {
+// digest also gathers the paths in nodes, unless that is nil.
+func (a *Apply) digest(at *plan.Cursor, owned schema.Object, keys []string, depth int, nodes *[]*record.Node) (sum uint64, ok bool) {
 	var child plan.Cursor
 	for element, value := range owned {
 		inner, isObject := value.(schema.Object)
@@ -46,17 +62,26 @@ func (a *Apply) digest(at *plan.Cursor, owned schema.Object, keys []string, dept
 				return 0, false
 			}
 			key := keyOf(at, identity)
+			if slices.ContainsFunc(key.Fields, func(name string) bool { return name != "" && schema.Lookup(identity, name) == nil }) {
+				return 0, false // it may stand beside an item whose key is a zero, and has the same name here
+			}
 			child, name, itemKeys = at.Item(identity, -1, 0), key.Text(identity), key.Fields
 		}
 		if child.Ignored() {
 			continue
 		}
-		below, ok := a.digest(&child, inner, itemKeys, depth+1)
+		var children *[]*record.Node
+		if nodes != nil {
+			children = new([]*record.Node)
+		}
+		below, ok := a.digest(&child, inner, itemKeys, depth+1, children)
 		if !ok {
 			return 0, false
 		}
 		if IsClaimed(child.Field, name, below, a.Typed) {
-			sum += record.Entry(record.Hash(name), below)
+			if sum += record.Entry(record.Hash(name), below); nodes != nil {
+				*nodes = append(*nodes, record.New(name, *children))
+			}
 		}
 	}
 	return sum, true

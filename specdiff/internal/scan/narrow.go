@@ -12,14 +12,14 @@ import (
 // Narrow returns two arguments as trees in which every part that is proven to match stays a [tree.Deferred].
 // It converts one level at a time, and only along the paths that lead to a miss.
 //
-// Owned is the record of what was set before, or nil if that is known to have the paths that desired has. A part
-// is then proven only if it still has the paths that its record has.
+// Owned is what was recorded or applied before, or nil if that is known to have the paths that desired has. A part
+// is then proven only if it still has the same paths.
 //
 // It reports false where it meets bad input, for which a whole conversion gives the error.
 func (s *Scanner) Narrow(root *plan.Cursor, desired, live *Value, owned *record.Node) (desiredTree, liveTree any, ok bool) {
 	n := narrower{Scanner: Scanner{Builtin: s.Builtin, Strict: s.Strict, typed: desired.Program != nil, values: s.values}}
 	if owned != nil {
-		n.Digest = Recorded
+		n.Digest = s.Digest
 	}
 	n.known = s.misses
 	n.safe = n.typed && !desired.Program.Fallible
@@ -82,7 +82,7 @@ func (n *narrower) part(at *plan.Cursor, p *Program, owned *record.Node, desired
 }
 
 func (n *narrower) proves(at *plan.Cursor, p *Program, owned *record.Node, desired, live *tree.Deferred, keys []string) (ok bool) {
-	if n.Digest == Recorded && owned.Digest() == 0 || n.typed && at.Has(plan.ListKeys) {
+	if n.Digest != NoDigest && owned.Digest() == 0 || n.typed && at.Has(plan.ListKeys) {
 		return false // whether a part with nothing recorded below it is recorded is the walker's to say
 	}
 	var digest uint64

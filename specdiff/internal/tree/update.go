@@ -112,15 +112,22 @@ func decodeText(t reflect.Type, text []byte) (reflect.Value, *Error) {
 // updateStruct changes a struct that is a private copy.
 func (o Origins) updateStruct(private reflect.Value, before, after schema.Object) *Error {
 	t := schema.Of(private.Type())
-	var changed []*schema.Field
+	changed := make([]*schema.Field, 0, 4)
+	kept := 0
 	for name, value := range after {
-		if f := t.Field(name); f != nil && !identical(before[name], value) {
-			changed = append(changed, f)
+		was, existed := before[name]
+		if existed {
+			kept++
+		}
+		if !identical(was, value) && t.Field(name) != nil {
+			changed = append(changed, t.Field(name))
 		}
 	}
-	for name := range before {
-		if _, stays := after[name]; !stays && t.Field(name) != nil {
-			changed = append(changed, t.Field(name))
+	if kept < len(before) {
+		for name := range before {
+			if _, stays := after[name]; !stays && t.Field(name) != nil {
+				changed = append(changed, t.Field(name))
+			}
 		}
 	}
 	slices.SortFunc(changed, func(a, b *schema.Field) int { return strings.Compare(a.Name, b.Name) })

@@ -32,9 +32,10 @@ func (w *walker) list(at *position, desired, live []any, closed bool) (any, bool
 			return merged, changed
 		}
 	}
+	flags := make([]bool, len(live)+len(desired))
 	m := &listMerge{
 		at: *at, closed: closed, desired: at.Items(desired), live: at.Items(live),
-		merged: slices.Clone(live), removed: make([]bool, len(live)), written: make([]bool, len(desired)),
+		merged: slices.Clone(live), removed: flags[:len(live)], written: flags[len(live):],
 	}
 	m.past = at.past.List(&m.desired, &m.live)
 	w.pair(m)

@@ -24,8 +24,11 @@ func (m *listMerge) paired() (ours, positions []int) {
 // reorder decides whether our items are to take, in the order that desired has, the positions that they hold
 // among the others.
 func (w *walker) reorder(m *listMerge) {
+	if w.failed || slices.IsSorted(m.Partner) {
+		return
+	}
 	ours, positions := m.paired()
-	if w.failed || slices.IsSorted(positions) {
+	if slices.IsSorted(positions) {
 		return
 	}
 	if m.orderCounts() {
@@ -57,8 +60,16 @@ type entry struct{ desired, live int }
 
 // assemble returns the merged list, and the live item that each of its items comes from.
 func (m *listMerge) assemble() (list []any, origins []int) {
+	byReference := m.at.Order(m.at.Name, m.at.Type) == schema.OrderedByReference && m.live.Keys != nil && !m.at.past.IsApplied()
+	if !byReference && !m.moved && !slices.Contains(m.Partner, pair.None) && !slices.Contains(m.removed, true) {
+		origins = make([]int, len(m.merged))
+		for j := range origins {
+			origins[j] = j
+		}
+		return m.merged, origins
+	}
 	entries := m.arrange()
-	if m.at.Order(m.at.Name, m.at.Type) == schema.OrderedByReference && m.live.Keys != nil && !m.at.past.IsApplied() {
+	if byReference {
 		entries = m.afterTheirVariables(entries)
 	}
 	list, origins = make([]any, len(entries)), make([]int, len(entries))
