@@ -155,6 +155,12 @@ var paths = []path{
 			}
 		},
 	},
+	{name: "UnstructuredTrack", prepare: func(b *testing.B, d deployment) (func() bool, func()) {
+		live := d.untypedLive.DeepCopy()
+		_, err := specdiff.MergeInto(d.untypedDesired, live, track)
+		require.NoError(b, err)
+		return matching(d.untypedDesired, live, track)
+	}},
 	{name: "TypedOnUnstructured", prepare: func(_ *testing.B, d deployment) (func() bool, func()) { return matching(d.desired, d.untypedLive) }},
 	{name: "UnstructuredOnTyped", prepare: func(_ *testing.B, d deployment) (func() bool, func()) { return matching(d.untypedDesired, d.live) }},
 	{name: "ImageDiffers", prepare: func(_ *testing.B, d deployment) (func() bool, func()) {

@@ -74,19 +74,24 @@ func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.S
 		return 0, false
 	}
 	checksLive := at.Tolerance.IsExact() || at.Expects(plan.Exact) || t.Kind == schema.Map && at.Closes(t)
-	plain, left := s.Digest == NoDigest && at.IsQuiet() && !s.Strict, len(desired)
+	plain, left := s.Digest != Claimed && at.IsQuiet(), len(desired)
 	for name, value := range desired {
 		var share uint64
 		f, childType := t.Child(name)
-		if settled, decided := s.plainEntry(plain && !f.Skipped, childType, name, value, live, at); decided {
-			ok = settled
-		} else {
-			share, ok = s.entry(t, f, childType, name, value, live, at, keys)
+		decided := plain && !f.Skipped && !childType.Exact && (!s.Strict || !t.Lacks(name))
+		if decided {
+			share, ok, decided = s.plainEntry(f, childType, name, value, live, at)
 		}
-		if digest, left = digest+share, left-1; !ok {
+		if !decided {
+			share, ok = s.entry(t, f, childType, name, value, live, at)
+		}
+		if !ok {
 			return 0, false
 		}
-		if left == 0 {
+		if share != 0 && (keys == nil || !history.IsImplied(f, name, keys)) {
+			digest += share
+		}
+		if left--; left == 0 {
 			break // which spares the search for another key
 		}
 	}
@@ -94,40 +99,43 @@ func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.S
 	return digest, !checksLive || s.toleratesExtras(t, desired, live, at)
 }
 
-// plainEntry decides the commonest entries, where no option or digest has a say: an equal string or number, and an
+// plainEntry decides the commonest entries, where no option has a say: an equal scalar that is no zero, and an
 // object or a list that both sides have.
-func (s *Scanner) plainEntry(applies bool, t *schema.Type, name string, desired any, live schema.Object, at *plan.Scope) (ok, decided bool) {
-	if !applies {
-		return false, false
-	}
+func (s *Scanner) plainEntry(f *schema.Field, t *schema.Type, name string, desired any, live schema.Object, at *plan.Scope) (share uint64, ok, decided bool) {
+	var below uint64
 	switch d := desired.(type) {
 	case string:
 		l, _ := live[name].(string)
-		return true, d != "" && d == l && (t.Kind == schema.String || t.Kind == schema.Any || t.Kind == schema.IntOrString ||
+		decided = d != "" && d == l && (t.Kind == schema.String || t.Kind == schema.Any || t.Kind == schema.IntOrString ||
 			t.Kind == schema.Quantity && d[0] != '0' && schema.IsPlainQuantity(desired))
 	case bool:
 		l, _ := live[name].(bool)
-		return true, d && l && (t.Kind == schema.Bool || t.Kind == schema.Any)
+		decided = d && l && (t.Kind == schema.Bool || t.Kind == schema.Any)
 	case int64:
-		l, isInt := live[name].(int64)
-		return true, isInt && d != 0 && d == l && (t.Kind == schema.Number || t.Kind == schema.IntOrString || t.Kind == schema.Any)
+		l, _ := live[name].(int64)
+		decided = d != 0 && d == l && (t.Kind == schema.Number || t.Kind == schema.IntOrString || t.Kind == schema.Any)
 	case schema.Object:
-		if l, isObject := live[name].(schema.Object); isObject && len(d) > 0 && t.Kind <= schema.Map && !t.Exact {
-			_, ok = s.object(t, d, l, at, nil)
-			return ok, true
+		if l, isObject := live[name].(schema.Object); isObject && len(d) > 0 && t.Kind <= schema.Map {
+			below, ok = s.object(t, d, l, at, nil)
+			share, ok = s.treeShare(f, t, name, desired, at, below, ok, false)
+			return share, ok, true
 		}
 	case []any:
-		if l, isList := live[name].([]any); isList && len(d) > 0 && t.Kind == schema.List && !t.Exact {
-			_, ok = s.treeList(t, name, d, l, at)
-			return ok, true
+		if l, isList := live[name].([]any); isList && len(d) > 0 && t.Kind == schema.List {
+			below, ok = s.treeList(t, name, d, l, at)
+			share, ok = s.treeShare(f, t, name, desired, at, below, ok, false)
+			return share, ok, true
 		}
 	}
-	return false, false
+	if decided && s.Digest == Recorded {
+		share = record.Entry(record.Hash(name), 0)
+	}
+	return share, true, decided
 }
 
 // entry scans a field or key that desired has, and returns its share of the object's digest.
 func (s *Scanner) entry(
-	t *schema.Type, f *schema.Field, childType *schema.Type, name string, desired any, live schema.Object, at *plan.Scope, keys []string,
+	t *schema.Type, f *schema.Field, childType *schema.Type, name string, desired any, live schema.Object, at *plan.Scope,
 ) (share uint64, ok bool) {
 	if f.Skipped {
 		return 0, true
@@ -139,9 +147,7 @@ func (s *Scanner) entry(
 	if desired == nil {
 		return 0, s.Digest != Claimed && s.unsetEntry(f, childType, name, value, live, t, at)
 	}
-	if share, ok = s.treeField(f, childType, name, desired, value, at); keys != nil && history.IsImplied(f, name, keys) {
-		share = 0
-	}
+	share, ok = s.treeField(f, childType, name, desired, value, at)
 	return share, ok && (!f.ZeroIsSet || desired != "" || !hasOtherChoice(f, live))
 }
 
@@ -221,6 +227,11 @@ func (s *Scanner) treeField(f *schema.Field, t *schema.Type, name string, desire
 	} else {
 		below, ok = s.tree(t, name, desired, live, at, nil)
 	}
+	return s.treeShare(f, t, name, desired, at, below, ok, replaced)
+}
+
+// treeShare turns the outcome of scanning a value into that of the field or key which holds it.
+func (s *Scanner) treeShare(f *schema.Field, t *schema.Type, name string, desired any, at *plan.Scope, below uint64, ok, replaced bool) (uint64, bool) {
 	if !ok || s.Digest == NoDigest {
 		return 0, ok
 	}
@@ -228,6 +239,7 @@ func (s *Scanner) treeField(f *schema.Field, t *schema.Type, name string, desire
 		return s.share(f, name, record.Hash(name), below, replaced, true), true
 	}
 	// An object of nothing but nulls is an empty one, which may count.
+	object, _ := desired.(schema.Object)
 	leaf := plan.Cursor{Scope: *at, Name: name, Field: f, Type: t}
 	return s.share(f, name, record.Hash(name), 0, replaced, leaf.RecordsLeaf(desired)), len(object) == 0 || !f.KeepsZero
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/itemkey"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
@@ -103,7 +104,7 @@ func (s *Scanner) keyedTreeList(t *schema.Type, name string, desired, live []any
 	if closed && len(desired) != len(live) {
 		return 0, false
 	}
-	var desiredBuffer, liveBuffer [96]byte
+	var buffer [96]byte
 	for i, d := range desired {
 		if isIgnoredItem(t, d, i, at) {
 			if closed {
@@ -111,29 +112,36 @@ func (s *Scanner) keyedTreeList(t *schema.Type, name string, desired, live []any
 			}
 			continue
 		}
-		if j := found.next; s.Digest == NoDigest && !found.outOfOrder && j < len(live) && key.PlainlySame(d, live[j]) {
-			if _, ok := s.treeItem(t, d, live[found.take(j)], i, at, key.Fields); !ok {
-				return 0, false
-			}
-			continue
-		}
-		wanted := key.Append(desiredBuffer[:0], d)
-		j := found.find(func(j int) bool { return bytes.Equal(wanted, key.Append(liveBuffer[:0], live[j])) }, func(j int) string {
-			if j < 0 {
-				return string(wanted)
-			}
-			return key.Text(live[j])
-		})
-		if j < 0 || !hasPlainKey(key.Fields, d) {
+		j := found.next
+		if !found.outOfOrder && j < len(live) && key.PlainlySame(d, live[j]) {
+			found.take(j)
+		} else if j = treePartner(&found, key, d, live); j < 0 {
 			return 0, false
 		}
 		below, ok := s.treeItem(t, d, live[j], i, at, key.Fields)
 		if !ok {
 			return 0, false
 		}
-		digest += record.Entry(record.Hash(wanted), below)
+		if s.Digest != NoDigest {
+			digest += record.Entry(record.Hash(key.Append(buffer[:0], d)), below)
+		}
 	}
 	return digest, !found.outOfOrder || s.mayReorder(t, name, at, func() any { return desired })
+}
+
+// treePartner returns the index of the next live item that has the key of the desired one, or -1.
+func treePartner(found *partners, key itemkey.Key, desired any, live []any) int {
+	if !hasPlainKey(key.Fields, desired) {
+		return -1
+	}
+	var desiredBuffer, liveBuffer [96]byte
+	wanted := key.Append(desiredBuffer[:0], desired)
+	return found.find(func(j int) bool { return bytes.Equal(wanted, key.Append(liveBuffer[:0], live[j])) }, func(j int) string {
+		if j < 0 {
+			return string(wanted)
+		}
+		return key.Text(live[j])
+	})
 }
 
 // hasPlainKey reports whether an item's key reads the same before and after it is converted.
