@@ -28,6 +28,8 @@ from_git() {
     go get "$MODULE@$COMMIT"
 }
 
+from_clone() { go mod edit -replace "$MODULE=$WORK/clone" && go get "$MODULE"; }
+
 from_zip() { GONOSUMDB=$MODULE GOPROXY="file://$WORK/proxy,$(go env GOPROXY)" go get "$MODULE@$VERSION"; }
 
 new_module() {
@@ -36,7 +38,7 @@ new_module() {
   go mod init "example.com/$1" 2>/dev/null
 }
 
-for source in from_git from_zip; do
+for source in from_git from_clone from_zip; do
   new_module "$source"
   find "$WORK/clone/examples/tour" -name '*.go' ! -name '*_test.go' -exec cp {} . \;
   "$source"

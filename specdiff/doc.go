@@ -22,8 +22,7 @@
 //   - Atomic lists, such as args and tolerations, must have the same members. If a webhook adds to one, name it
 //     in [AllowAdditions].
 //   - A custom resource's own lists are atomic and ordered unless [ListKeys] or [Schema] says otherwise.
-//   - With Track, a value that desired sets only while live lacks it is removed on the next pass. Always set it,
-//     and [Ignore] its path.
+//   - Desired has to set a value on every pass, also a generated password. See [Track].
 //   - Name and namespace are not compared. Another controller's object is refused only if desired names its own.
 //   - Some changes can never be written, such as a Deployment's selector. They are flagged Immutable, and
 //     [SkipImmutable] lets the others through. Whether to recreate the object is for you to decide.

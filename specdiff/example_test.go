@@ -62,18 +62,17 @@ func ExampleCompare() {
 }
 
 func ExampleMergeInto() {
-	track := specdiff.Track("my-operator")
 	desired := newDeployment("db:1")
 	desired.Spec.Template.Spec.Containers[0].Args = []string{"--debug"}
 
 	live := &appsv1.Deployment{} // not found, so it gets everything
-	if _, err := specdiff.MergeInto(desired, live, track); err != nil {
+	if _, err := specdiff.MergeInto(desired, live, specdiff.Track("my-operator")); err != nil {
 		panic(err)
 	}
 	live = store(live)
 
 	desired.Spec.Template.Spec.Containers[0].Args = nil
-	diff, err := specdiff.MergeInto(desired, live, track)
+	diff, err := specdiff.MergeInto(desired, live, specdiff.Track("my-operator"))
 	if err != nil {
 		panic(err)
 	}
