@@ -11,8 +11,11 @@ import (
 // A Keeper is a pass that keeps one child of a set in the set's stead. The set still decides whether the
 // object is ours, when its wave has come and when it is pruned. The Keeper makes every other write to it.
 //
-// It is called once in each pass of the set while the child is wanted and not another's, also when the wave is
+// It is called in each pass of the set while the child is wanted and not another's, also when the wave is
 // held, the object is missing or the owner is being deleted. Its Ready is the child's health.
+//
+// At its first write the set asks the server whether the wave has come. If not, that call and all later ones fail,
+// what it returns is dropped, and it is called a second time with Held.
 type Keeper func(Task, Send) (Outcome, error)
 
 // A Task is what a set asks of a [Keeper].

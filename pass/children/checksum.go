@@ -4,9 +4,6 @@ package children
 // describes: any change to its bytes would restart pods.
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +17,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/internal/builtin"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 )
 
 const checksumAnnotation = "reconcilekit/checksum"
@@ -83,7 +81,7 @@ func (c *child) addChecksum() error {
 	if metadata == nil {
 		unstructured.RemoveNestedField(content, path...)
 	}
-	if err := unstructured.SetNestedField(content, "1;"+digest("", parts...), append(path, "annotations", checksumAnnotation)...); err != nil {
+	if err := unstructured.SetNestedField(content, "1;"+digest.Of("", parts...), append(path, "annotations", checksumAnnotation)...); err != nil {
 		return err
 	}
 	c.desired = c.blank()
@@ -110,7 +108,7 @@ func (in input) sum() (string, error) {
 	if live.kind.GroupKind() == secretKind {
 		secret = string(live.GetUID())
 	}
-	return digest(secret, parts...), nil
+	return digest.Of(secret, parts...), nil
 }
 
 // entriesOf returns what a pod reads from a ConfigMap or a Secret, and nothing for another kind.
@@ -137,13 +135,4 @@ func entriesOf(o pass.Object) (map[string]string, error) {
 	}
 	maps.Copy(entries, text)
 	return entries, nil
-}
-
-// digest is 128 bits of an HMAC over the parts, each with its length.
-func digest(key string, parts ...string) string {
-	mac := hmac.New(sha256.New, []byte(key))
-	for _, part := range parts {
-		_, _ = fmt.Fprintf(mac, "%d:%s", len(part), part) // a hash never fails
-	}
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:16])
 }

@@ -126,7 +126,7 @@ func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
 		switch {
 		case change.OtherOwner != "":
 			e.contested = append(e.contested, change)
-		case known.has(change):
+		case known.Has(change):
 			e.rewritten = append(e.rewritten, change)
 		case change.Immutable:
 			e.immutable = append(e.immutable, change)
@@ -208,7 +208,7 @@ func (s *set) write(c *child, t title, e edit) journal.Answer {
 		}
 	}
 	s.stamp(c, e.merged)
-	if c.rewrites().origin != "" {
+	if c.storedOrigin() != "" {
 		annotate(e.merged, rewritesAnnotation, "")
 	}
 	call := pass.Call{Verb: pass.Patch, Object: c.live.target(), PatchType: types.MergePatchType, Reason: ReasonUpdated}

@@ -7,15 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
-	"github.com/reconcilekit/reconcilekit/specdiff"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
+
+var errHeld = errors.New("the child must wait for another")
 
 func (s *set) delegate(c *child, t title) verdict {
 	// A Keeper gets only an object that the owner controls.
@@ -32,19 +32,32 @@ func (s *set) delegate(c *child, t title) verdict {
 			return c.unanswered(answer)
 		}
 	}
-	task, err := s.task(c)
+	var hold verdict
+	held := s.Owner.Deleting()
+	if !held && s.gate.holder != nil {
+		hold, held = s.held(c)
+	}
+	task, err := s.task(c, held)
 	if err != nil {
 		return s.unusable(c, err)
 	}
-	// Whether the Keeper will write is not known, and a settled set must send nothing. So the server is asked
-	// about the lower waves and the inputs only when the object is about to be given something new.
-	hold := waiting(ReasonWaiting, "")
-	if s.Owner.Deleting() {
-		task.Held = true
-	} else if s.gate.holder != nil || !s.keptAsDesired(c) {
-		hold, task.Held = s.held(c)
+	// Only the Keeper knows whether it will write, and a settled set must send nothing. So the server is asked about
+	// the lower waves and the inputs at its first write. If they hold it, it has changed nothing, and begins again.
+	cleared, stopped := held, false
+	outcome, err := c.Keeper(task, func(call pass.Call) error {
+		if !cleared && !stopped && call.Verb != pass.Get {
+			hold, stopped = s.held(c)
+			cleared = !stopped
+		}
+		if stopped {
+			return errHeld
+		}
+		return s.send(call)
+	})
+	if stopped {
+		task, _ = s.task(c, true) // it has been made once
+		outcome, err = c.Keeper(task, s.send)
 	}
-	outcome, err := c.Keeper(task, s.send)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", c, err)
 	}
@@ -55,8 +68,10 @@ func (s *set) delegate(c *child, t title) verdict {
 			return waiting(pass.ReasonInvalidRequest, "its pass refuses it")
 		}
 		return waiting(pass.ReasonCallFailed, "its pass has failed")
-	case task.Held && hold.Message != "" && !s.keptAsDesired(c):
+	case stopped, hold.Message != "" && !c.live.exists():
 		return hold
+	case hold.Message != "" && ready.Status != metav1.ConditionTrue:
+		return waiting(ReasonWaiting, fmt.Sprintf("%s (%s)", hold.Message, ready.Message))
 	case ready.Status == metav1.ConditionTrue:
 		return verdict{Status: health.Status{State: health.Healthy, Reason: ready.Reason, Message: ready.Message}}
 	default:
@@ -64,19 +79,7 @@ func (s *set) delegate(c *child, t title) verdict {
 	}
 }
 
-// keptAsDesired reports whether the object has what desired sets. A Keeper may store some of that in its own way,
-// so its update strategy does not count.
-func (s *set) keptAsDesired(c *child) bool {
-	if !c.live.exists() {
-		return false
-	}
-	diff, err := specdiff.Compare(c.desired, c.live.Object, append(slices.Clone(c.Options), ownAnnotations, ownReferences)...)
-	return err == nil && !slices.ContainsFunc(diff, func(change specdiff.Change) bool {
-		return !strings.HasPrefix(string(change.Path), "spec.updateStrategy")
-	})
-}
-
-func (s *set) task(c *child) (pass.Task, error) {
+func (s *set) task(c *child, held bool) (pass.Task, error) {
 	desired, err := clone(c.desired)
 	if err != nil {
 		return pass.Task{}, err
@@ -97,6 +100,6 @@ func (s *set) task(c *child) (pass.Task, error) {
 	}
 	return pass.Task{
 		Owner: s.request.Owner, Scheme: s.request.Scheme, Manager: s.request.Manager, Now: s.request.Now, Cache: slices.Clip(s.cache),
-		Desired: desired, Options: slices.Clip(c.Options), Live: c.live.Object, Enlist: s.enlist(c),
+		Desired: desired, Options: slices.Clip(c.Options), Live: c.live.Object, Held: held, Enlist: s.enlist(c),
 	}, nil
 }

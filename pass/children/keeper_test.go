@@ -119,3 +119,69 @@ func TestWhichCompanionsArePruned(t *testing.T) {
 		assert.Equal(t, tt.stays, s.objects["ControllerRevision record"] != nil, name)
 	}
 }
+
+func TestAKeepersFirstWriteRestsOnTheServersWord(t *testing.T) {
+	const read, write = "Get StatefulSet db", "Patch StatefulSet db"
+	confirmed := []string{"Get ConfigMap c", "Get Deployment web"}
+	for _, tt := range []struct {
+		name   string
+		verbs  []pass.Verb // what the Keeper sends unless it is held
+		behind bool        // the cache hides that the lower wave is no longer healthy
+		calls  []string
+		held   []bool
+	}{
+		{"no write costs no call, though the object differs from desired", nil, false, nil, []bool{false}},
+		{"nor does a read", []pass.Verb{pass.Get}, false, []string{read}, []bool{false}},
+		{"two writes are confirmed once", []pass.Verb{pass.Patch, pass.Patch}, false, append(confirmed, write, write), []bool{false}},
+		{"none goes out ahead of its wave", []pass.Verb{pass.Patch, pass.Get, pass.Patch}, true, confirmed, []bool{false, true}},
+	} {
+		for _, rewritten := range []string{image("mirror"), image("a")} {
+			t.Run(tt.name, func(t *testing.T) {
+				s := newServer(t, true)
+				s.run(of(config("c"), deployment("web"), database())...)
+				s.rolledOut("Deployment web")
+				s.edit("StatefulSet db", rewritten)
+				if s.freeze(); tt.behind {
+					s.edit("Deployment web", "status: {availableReplicas: 0}")
+				}
+				var held []bool
+				keep := func(task pass.Task, send pass.Send) (_ pass.Outcome, err error) {
+					if held = append(held, task.Held); !task.Held {
+						for _, verb := range tt.verbs {
+							err = errors.Join(err, send(pass.Call{Verb: verb, Object: database(), Patch: []byte("{}")}))
+						}
+					}
+					return pass.Outcome{Ready: metav1.Condition{Status: "True"}}, err
+				}
+				result := s.run(append(of(config("c"), deployment("web")), children.Child{Desired: database(), Wave: 1, Keeper: keep})...)
+				assert.Equal(t, tt.calls, s.calls)
+				assert.Equal(t, tt.held, held)
+				assert.Equal(t, tt.behind, result.Ready.Status == "False")
+			})
+		}
+	}
+}
+
+func TestAKeptChildBehindAWaveThatIsHeld(t *testing.T) {
+	for _, tt := range []struct {
+		name    string
+		exists  bool
+		ready   metav1.ConditionStatus
+		message string
+	}{
+		{"waits if it is missing, whatever its Keeper says", false, "True", "it waits for Deployment web"},
+		{"waits, and says how it stands", true, "False", "it waits for Deployment web (1 of 3)"},
+		{"is ready if its Keeper has nothing to do", true, "True", "1 of 3"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			if tt.exists {
+				s.put(database(controlled, image("mirror")))
+			}
+			k := &keeper{ready: tt.ready}
+			result := s.writes(set{{Desired: deployment("web")}, {Desired: database(), Wave: 1, Keeper: k.keep}}, "Create Deployment web")
+			assert.Equal(t, tt.message, result.Children[1].Message)
+			assert.True(t, len(k.tasks) == 1 && k.last().Held)
+		})
+	}
+}

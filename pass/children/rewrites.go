@@ -1,8 +1,7 @@
 package children
 
-// This file ends the loop of writes that cannot stick, because a webhook rewrites a value or an outdated CRD drops
-// it. It keeps on the child what a specdiff.Memo keeps in memory, so that the caller has nothing to hold, and a
-// restart recreates nothing. It is a stored format, which docs/children.md describes.
+// This file keeps on each child the notes of package rewrite, so that a restart recreates nothing. It is a stored
+// format, which docs/children.md describes.
 
 import (
 	"encoding/json"
@@ -15,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/pass/internal/rewrite"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
@@ -27,35 +28,26 @@ const (
 	maxRewrites = 2000
 )
 
-// rewrites are the differences from desired that the server itself has put into a child.
-type rewrites struct {
-	child   *child
-	digests sets.Set[string]
-	origin  string // the whole annotation, while it only says what the child was made from
+// rewrites returns the notes on this very object.
+func (c *child) rewrites() rewrite.Notes {
+	notes := rewrite.Notes{Key: string(c.live.GetUID()), Reveal: c.reveal}
+	if list, ok := strings.CutPrefix(c.live.GetAnnotations()[rewritesAnnotation], rewritesPrefix); ok && c.storedOrigin() == "" {
+		notes.Digests = sets.New(strings.Split(list, ",")...)
+	}
+	return notes
 }
 
-func (c *child) rewrites() rewrites {
-	text := c.live.GetAnnotations()[rewritesAnnotation]
-	if strings.HasPrefix(text, originPrefix) {
-		return rewrites{origin: text}
+// storedOrigin returns the whole annotation, while it only says what the child was made from.
+func (c *child) storedOrigin() string {
+	if text := c.live.GetAnnotations()[rewritesAnnotation]; strings.HasPrefix(text, originPrefix) {
+		return text
 	}
-	if list, ok := strings.CutPrefix(text, rewritesPrefix); ok {
-		return rewrites{child: c, digests: sets.New(strings.Split(list, ",")...)}
-	}
-	return rewrites{}
+	return ""
 }
 
-func (r rewrites) has(change specdiff.Change) bool {
-	return len(r.digests) > 0 && (r.digests.Has(r.child.digest(change, true)) || r.digests.Has(r.child.digest(change, false)))
-}
-
-// digest names a change of this very object, with or without the value that live has.
-func (c *child) digest(change specdiff.Change, withLive bool) string {
-	parts := []string{string(change.Path), shown(change.Desired, c.desired, change.Path)}
-	if withLive {
-		parts = append(parts, shown(change.Live, c.live.Object, change.Path))
-	}
-	return digest(string(c.live.GetUID()), parts...)[:11]
+func (c *child) reveal(change specdiff.Change) specdiff.Change {
+	change.Desired, change.Live = shown(change.Desired, c.desired, change.Path), shown(change.Live, c.live.Object, change.Path)
+	return change
 }
 
 // shown stands in for a value that specdiff hides: by the entry of a ConfigMap or Secret, or else by all the
@@ -89,12 +81,12 @@ func (c *child) origin() string {
 		return ""
 	}
 	text, _ := json.Marshal(c.desired) // specdiff has read it
-	return originPrefix + digest("", string(text))
+	return originPrefix + digest.Of("", string(text))
 }
 
 // madeFromDesired reports whether making the child anew would give the same object again.
 func (c *child) madeFromDesired() bool {
-	origin := c.rewrites().origin
+	origin := c.storedOrigin()
 	return origin != "" && origin == c.origin()
 }
 
@@ -102,7 +94,7 @@ func (c *child) madeFromDesired() bool {
 // unsent changes are no part of that.
 func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
 	// Noting it is a write as well, at which a webhook that sets a new value every time sets another.
-	for _, withLive := range []bool{true, false} {
+	for _, unsteady := range []bool{false, true} {
 		lost, err := specdiff.Compare(c.desired, c.live.Object, c.options...)
 		if err != nil {
 			return s.unusable(c, err)
@@ -112,24 +104,19 @@ func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
 				slices.ContainsFunc(unsent, func(u specdiff.Change) bool { return u.Path == change.Path })
 		})
 		known := c.rewrites()
-		if !slices.ContainsFunc(lost, func(change specdiff.Change) bool { return !known.has(change) }) {
+		if !slices.ContainsFunc(lost, func(change specdiff.Change) bool { return !known.Has(change) }) {
 			s.reportDropped(c, lost)
 			break
 		}
-		if answer := s.noteRewrites(c, lost, withLive); answer.Verdict != journal.Done {
+		if answer := s.noteRewrites(c, lost, unsteady); answer.Verdict != journal.Done {
 			return c.unanswered(answer)
 		}
 	}
 	return s.judge(c)
 }
 
-func (s *set) noteRewrites(c *child, lost specdiff.Diff, withLive bool) journal.Answer {
-	known := c.rewrites()
-	var digests []string
-	for _, change := range lost[:min(len(lost), maxRewrites)] {
-		steady := known.digests.Has(c.digest(change, true)) || withLive && !known.digests.Has(c.digest(change, false))
-		digests = append(digests, c.digest(change, steady))
-	}
+func (s *set) noteRewrites(c *child, lost specdiff.Diff, unsteady bool) journal.Answer {
+	digests := c.rewrites().Next(lost, maxRewrites, unsteady)
 	// The digests hold only for the values that they were made from, so the patch needs no resourceVersion.
 	metadata := map[string]any{"annotations": map[string]string{rewritesAnnotation: rewritesPrefix + strings.Join(digests, ",")}}
 	if uid := c.live.GetUID(); uid != "" {
@@ -144,7 +131,7 @@ func (s *set) noteRewrites(c *child, lost specdiff.Diff, withLive bool) journal.
 	s.Note(answer)
 	if answer.Verdict == journal.Done && call.Object.GetResourceVersion() != "" {
 		c.is(call.Object)
-		if withLive && c.live.GetAnnotations()[rewritesAnnotation] != "" {
+		if !unsteady && c.live.GetAnnotations()[rewritesAnnotation] != "" {
 			s.Event(corev1.EventTypeNormal, answer.Object, answer.Reason, answer.Message)
 		}
 	}

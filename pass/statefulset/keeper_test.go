@@ -15,6 +15,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
 func newScheme(t testing.TB) *runtime.Scheme {
@@ -133,6 +134,76 @@ func TestABadTask(t *testing.T) {
 			_, err := statefulset.Keeper(statefulset.Request{}, nil)(task, w.call)
 			require.ErrorIs(t, err, pass.ErrInvalid)
 			assert.Contains(t, err.Error(), says)
+		})
+	}
+}
+
+// inSecondWave makes the set a child that comes after a ControllerRevision, the simplest kind that the server has.
+func (w *world) inSecondWave(own statefulset.Request) *children.Result {
+	scheme, all := newScheme(w.t), &children.Result{}
+	w.run = func(r statefulset.Request, send pass.Send) (_ statefulset.Result, err error) {
+		live := []runtime.Object{
+			&storagev1.StorageClassList{Items: r.Classes}, &corev1.PodList{Items: r.Pods},
+			&corev1.PersistentVolumeClaimList{Items: r.Claims}, &appsv1.ControllerRevisionList{Items: r.Revisions},
+		}
+		if r.Live != nil {
+			live = append(live, r.Live)
+		}
+		*all, err = children.Run(children.Request{
+			Owner: r.Owner, Scheme: scheme, Manager: r.Manager, Now: r.Now, Live: live, Children: []children.Child{
+				{Desired: &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Name: "first"}}},
+				{Desired: r.Desired, Wave: 1, Keeper: statefulset.Keeper(own, nil)},
+			},
+		}, func(call pass.Call) error {
+			call.Reason, call.Message = "Any", "The set of children gives none for a Get."
+			return send(call)
+		})
+		return statefulset.Result{Outcome: all.Outcome}, err
+	}
+	return all
+}
+
+func TestASettledChildOfALaterWaveSendsNothing(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		options []specdiff.Option
+		webhook func(*appsv1.StatefulSet)
+	}{
+		{"a webhook rewrites its template", nil, func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.Containers[0].Image = "mirror" }},
+		{"or a claim's size", nil, func(set *appsv1.StatefulSet) {
+			set.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests = storage("2Gi")
+		}},
+		{"its Keeper ignores a field", []specdiff.Option{specdiff.Ignore("spec.replicas")}, func(set *appsv1.StatefulSet) { *set.Spec.Replicas = 2 }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.inSecondWave(statefulset.Request{Options: tc.options})
+			w.rewriting(tc.webhook)
+			w.settle()
+		})
+	}
+}
+
+func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
+	for name, change := range map[string]func(*world){
+		"a new value": func(w *world) { w.setImage("v2") },
+		"a removal":   func(w *world) { delete(w.Desired.Labels, "team") },
+		"a partition": func(w *world) { w.setPartition(1) },
+		"a claim that is small": func(w *world) {
+			edit(w.server, "data-db-0", func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.inSecondWave(statefulset.Request{})
+			w.start()
+			revisions := w.read().Revisions
+			w.lag = func(r *statefulset.Request) { r.Revisions = revisions }
+			delete(w.objects, revisionKind+"/first")
+			change(w)
+			version := w.version
+			w.rest(children.ReasonWaiting)
+			assert.Equal(t, version, w.version)
 		})
 	}
 }

@@ -39,24 +39,36 @@ func TestGoldenRecords(t *testing.T) {
 		assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()))
 	})
-	t.Run("a deletion, under a webhook", func(t *testing.T) {
-		w := newWorld(t)
-		w.rewriting(func(set *appsv1.StatefulSet) {
-			set.Labels["team"], set.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests = "b", storage("2Gi")
+	for _, tc := range []struct {
+		name, file string
+		updates    []string
+	}{
+		{"a deletion, under a webhook", "record-v1-rewritten.json", nil},
+		{"a digest of another form costs one write", "record-v1-rollout.json", []string{"StatefulSet db", "ControllerRevision " + recordName}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			webhook := func(set *appsv1.StatefulSet) {
+				set.Labels["team"], set.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests = "b", storage("2Gi")
+			}
+			w.rewriting(webhook)
+			w.start()
+			w.setImage("v2")
+			w.step()
+			edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "9a07" })
+			w.failing("Delete", errTimeout)
+			w.pass()
+			assert.JSONEq(t, golden(t, "record-v1-rewritten.json"), w.record())
+			w.setRecord(golden(t, tc.file))
+			w.rewriting(webhook)
+			generation := w.set().Generation
+			w.calls = nil
+			w.pass()
+			assert.Equal(t, tc.updates, w.called("Update"))
+			assert.Equal(t, generation, w.set().Generation)
+			assert.Equal(t, []string{"db-2"}, w.called("Delete Pod"))
 		})
-		w.start()
-		w.setImage("v2")
-		w.step()
-		edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "9a07" })
-		w.failing("Delete", errTimeout)
-		w.pass()
-		assert.JSONEq(t, golden(t, "record-v1-rollout.json"), w.record())
-		w.setRecord(golden(t, "record-v1-rollout.json"))
-		w.calls, w.fail = nil, nil
-		w.pass()
-		assert.Empty(t, w.called("Update"))
-		assert.Equal(t, []string{"db-2"}, w.called("Delete Pod"))
-	})
+	}
 }
 
 func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {

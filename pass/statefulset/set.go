@@ -1,19 +1,19 @@
 package statefulset
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/internal/equal"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/pass/internal/rewrite"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
@@ -92,9 +92,8 @@ func (p *run) keep() bool {
 	if i := slices.IndexFunc(diff, func(c specdiff.Change) bool { return c.OtherOwner != "" }); i >= 0 {
 		p.problem(p.setReference(), pass.ReasonContested, "Manager "+diff[i].OtherOwner+" sets "+pathsOf(diff[i:i+1])+" of StatefulSet "+p.live.Name+" too.")
 	}
-	due := slices.DeleteFunc(diff, func(c specdiff.Change) bool {
-		return !isWritten(c) || len(p.record.Rewritten) > 0 && slices.Contains(p.record.Rewritten, digest(c))
-	})
+	known := p.rewrites()
+	due := slices.DeleteFunc(diff, func(c specdiff.Change) bool { return !isWritten(c) || known.Has(c) })
 	switch {
 	case len(due) == 0:
 		return !p.held
@@ -135,24 +134,19 @@ func (p *run) noteRewritten(wanted *appsv1.StatefulSet, claimSizes sizes) bool {
 		p.invalid(err)
 		return false
 	}
-	var digests []string
-	for _, change := range left {
-		if isWritten(change) && len(digests) < maxRewritten {
-			digests = append(digests, digest(change))
-		}
-	}
+	digests := p.rewrites().Next(slices.DeleteFunc(left, func(c specdiff.Change) bool { return !isWritten(c) }), maxRewritten, false)
 	return p.remember(func(m *memory) { m.Rewritten, m.RewrittenSizes = digests, claimSizes })
 }
 
 const maxRewritten = 250
 
+// rewrites have no key, since they must hold for the set that replaces this one too.
+func (p *run) rewrites() rewrite.Notes {
+	return rewrite.Notes{Digests: sets.New(p.record.Rewritten...)}
+}
+
 // isWritten reports whether a merge makes a change, and does not only report it.
 func isWritten(c specdiff.Change) bool { return !c.Immutable && c.OtherOwner == "" }
-
-func digest(c specdiff.Change) string {
-	sum := sha256.Sum256(marshal([]string{string(c.Path), c.Desired, c.Live}))
-	return hex.EncodeToString(sum[:8])
-}
 
 // pathsOf names no values, since a template may hold a password.
 func pathsOf(diff specdiff.Diff) string {
