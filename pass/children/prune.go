@@ -51,7 +51,8 @@ func (s *set) finalize() bool {
 		v := waiting(ReasonOwnerDeleted, "the owner is being deleted")
 		switch {
 		case c.Keeper != nil && (!c.live.exists() || s.Owner.Controls(c.live)):
-			s.keep(c)
+			reason := s.keep(c).Reason // it may have pods to give an owner
+			known = known && reason != pass.ReasonCallFailed && reason != pass.ReasonStale
 		case c.tie == tieMarked: // the cache may not show it yet
 			_, answered := s.refresh(c)
 			known = known && answered

@@ -82,7 +82,7 @@ type Result struct {
 	// Children has an entry for each of the request's, in the same order.
 	Children []Standing
 	// Finalized says that the owner is being deleted, and that its finalizer may go: the children that the
-	// garbage collector would not find are gone, apart from those that are to stay.
+	// garbage collector would not find are gone, apart from those that are to stay, and no Keeper has a call to repeat.
 	Finalized bool
 }
 

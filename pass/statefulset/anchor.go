@@ -60,11 +60,13 @@ func (p *run) ordinals() []int32 {
 	for _, m := range p.pods {
 		ordinals = append(ordinals, m.ordinal)
 	}
-	if p.live != nil {
-		// The status bounds the search in a set that has been asked for far more pods than it has.
-		for i := range min(replicasOf(p.live), max(p.live.Status.Replicas, int32(len(p.pods)))+maxUnseen) {
-			ordinals = append(ordinals, startOf(p.live)+i)
-		}
+	set := p.live
+	if set == nil {
+		set = p.record.Replacement.typed() // only a replacement asks without one
+	}
+	// The status bounds the search in a set that has been asked for far more pods than it has.
+	for i := range min(replicasOf(set), max(set.Status.Replicas, int32(len(p.pods)))+maxUnseen) {
+		ordinals = append(ordinals, startOf(set)+i)
 	}
 	slices.Sort(ordinals)
 	return slices.Compact(ordinals)

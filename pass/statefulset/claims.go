@@ -17,6 +17,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/ephemeral"
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/pass/internal/identity"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
 	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
@@ -160,12 +161,57 @@ func (p *run) ignoresSize(template string) bool {
 	return same && err == nil
 }
 
+// holdClaims reports how the claims stand, and writes nothing.
 func (p *run) holdClaims() {
-	have := sizesOf(p.live)
-	for name, size := range p.wantedSizes() {
-		if !quantity.EqualStored(size, have[name]) {
+	have, wanted := sizesOf(p.live), p.wantedSizes()
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if !quantity.EqualStored(wanted[name], have[name]) {
 			p.journal.NotReady(ReasonHeld, "StatefulSet "+p.live.Name+" waits to be updated.")
 		}
+		p.expand(p.claimsOf(name), quantity.Stored(wanted[name]))
+	}
+}
+
+// readUnseenClaims keeps Ready from resting on an absence. Every pod has its claims, so one that the cache lacks is
+// read from the server. A claim neither shrinks nor goes while its pod lives, so the record notes for which pods and
+// sizes they were all in order, and a cache that never shows them costs no further call.
+func (p *run) readUnseenClaims() {
+	wanted, unseen := p.wantedSizes(), map[string][]member{}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		cached, size := p.claimsOf(name), quantity.String(quantity.Stored(wanted[name]))
+		for _, m := range p.pods {
+			if _, seen := slices.BinarySearchFunc(cached, m.ordinal, func(c claim, ordinal int32) int { return cmp.Compare(c.ordinal, ordinal) }); !seen {
+				unseen[name], parts = append(unseen[name], m), append(parts, name, size, string(m.UID))
+			}
+		}
+	}
+	if len(parts) == 0 {
+		return
+	}
+	sum := digest.Of("", parts...)
+	if sum == p.record.ClaimsRead || p.offline() {
+		return
+	}
+	all := true
+	for _, name := range slices.Sorted(maps.Keys(unseen)) {
+		for _, m := range unseen[name] {
+			stored := p.claimTarget(name + "-" + m.Name)
+			switch p.get(stored, "The cache lacks this claim, and the set is not ready before it has its size.") {
+			case found:
+				if stored.DeletionTimestamp == nil {
+					p.expand([]claim{{stored, m.ordinal}}, quantity.Stored(wanted[name]))
+				}
+			case failed:
+				return
+			case unanswered:
+				all = false
+			case absent:
+			}
+		}
+	}
+	if all && p.journal.ReadySoFar() {
+		p.remember(func(m *memory) { m.ClaimsRead = sum })
 	}
 }
 
@@ -227,6 +273,8 @@ func (p *run) expand(claims []claim, size resource.Quantity) progress {
 func (p *run) follow(c *claim, expansion ephemeral.Expansion) progress {
 	reason, mounted := string(expansion.Reason), inRange(p.live, c.ordinal)
 	switch {
+	case expansion.Patch != nil && p.held:
+		p.journal.NotReady(ReasonHeld, "Claim "+c.Name+" waits to grow.")
 	case expansion.Patch != nil:
 		stored := p.claimTarget(c.Name)
 		switch verdict := p.write(pass.Call{

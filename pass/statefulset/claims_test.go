@@ -2,6 +2,7 @@ package statefulset_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
@@ -108,6 +110,84 @@ func TestClaims(t *testing.T) {
 				w.requireQuiet()
 			}
 		})
+	}
+}
+
+func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
+	shrink := func(w *world, name string) {
+		edit(w.server, name, func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
+	}
+	const grown = "1536Mi: 1536Mi 1536Mi 1536Mi"
+	for _, tc := range []struct {
+		name          string
+		world         func(*world)
+		reason, sizes string
+	}{
+		{"they are read once", func(*world) {}, "Ready", grown},
+		{"volumes that have yet to grow", func(w *world) { w.settle(); w.noResize = true; w.setSize(0, "2Gi") }, "Expanding", "2Gi: 2Gi 2Gi 2Gi"},
+		{"one that is smaller than the live template grows", func(w *world) { shrink(w, "data-db-1") }, "Ready", grown},
+		{"also one that a scale-up brings back", func(w *world) { w.scale(2); w.settle(); shrink(w, "data-db-2"); w.scale(3) }, "Ready", grown},
+		{"or that came with a new pod", func(w *world) { w.settle(); w.evict("db-1"); shrink(w, "data-db-1") }, "Ready", grown},
+		{"but not while the set is held", func(w *world) { shrink(w, "data-db-1"); w.hold() }, "Held", "1536Mi: 1536Mi 1Gi 1536Mi"},
+		{"nor if it is being deleted", func(w *world) { shrink(w, "data-db-1"); w.terminate(w.objects[claimKind+"/data-db-1"]) },
+			"Ready", "1536Mi: 1536Mi 1Gi 1536Mi"},
+		{"one that cannot be read", func(w *world) { w.failing("Get PersistentVolumeClaim", errForbidden) }, "Refused", grown},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			w.lag = func(r *statefulset.Request) { r.Claims = nil }
+			tc.world(w)
+			w.rest(tc.reason)
+			assert.Equal(t, tc.sizes, w.sizes())
+			if tc.reason == pass.ReasonReady {
+				w.requireQuiet()
+			}
+		})
+	}
+}
+
+// An owner with a finalizer gets another pass, however long the operator was away.
+func TestAPodWithoutAnAnchorGetsOneFromAnOwnerThatIsGoing(t *testing.T) {
+	for _, tc := range []struct {
+		name   string
+		world  func(w *world, before statefulset.Request)
+		reason string
+		owners int
+	}{
+		{"though the cache lacks the pod", func(w *world, _ statefulset.Request) {
+			w.lag = func(r *statefulset.Request) { r.Pods = nil }
+		}, statefulset.ReasonOwnerDeleting, 1},
+		{"or shows nothing of the replacement", func(w *world, before statefulset.Request) {
+			w.lag = func(r *statefulset.Request) { r.Live, r.Revisions = before.Live, before.Revisions }
+		}, statefulset.ReasonOwnerDeleting, 1},
+		{"a call that fails is the reason, so that the finalizer stays", func(w *world, _ statefulset.Request) {
+			w.failing("Patch Pod", errTimeout)
+		}, pass.ReasonCallFailed, 0},
+		{"not from one that is to leave its dependents", func(w *world, _ statefulset.Request) {
+			w.Owner.SetFinalizers([]string{metav1.FinalizerOrphanDependents})
+		}, statefulset.ReasonOwnerDeleting, 0},
+	} {
+		for _, asChild := range []bool{false, true} {
+			t.Run(fmt.Sprint(tc.name, "/as a child: ", asChild), func(t *testing.T) {
+				w, reason, all := newWorld(t), tc.reason, &children.Result{}
+				if asChild {
+					reason, all = children.ReasonOwnerDeleted, w.inSecondWave(statefulset.Request{})
+				}
+				w.start()
+				before := w.read()
+				w.setSize(0, "2Gi")
+				w.until("Orphan")
+				w.collect()
+				edit(w.server, "db-2", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+				w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+				tc.world(w, before)
+				w.pass()
+				assert.Equal(t, reason, w.last.Ready.Reason)
+				assert.Len(t, w.objects[podKind+"/db-2"].GetOwnerReferences(), tc.owners)
+				assert.Equal(t, asChild && w.err == nil, all.Finalized)
+			})
+		}
 	}
 }
 

@@ -107,6 +107,14 @@ func TestAChildThatIsHeld(t *testing.T) {
 			w.rest(statefulset.ReasonHeld)
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		},
+		"is not ready while its volumes grow": func(_ *testing.T, w *world) {
+			w.start()
+			w.noResize = true
+			w.setSize(0, "2Gi")
+			w.rest("Expanding")
+			w.hold()
+			w.rest("Expanding")
+		},
 		"is ready if nothing is due": func(_ *testing.T, w *world) {
 			w.start()
 			w.hold()

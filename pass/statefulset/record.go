@@ -34,8 +34,10 @@ type memory struct {
 	// Rewritten holds the digests of the differences from Desired that a write did not remove.
 	Rewritten []string `json:"rewritten,omitempty"`
 	// RewrittenSizes are the claim sizes that the set was created with, and that the server did not store.
-	RewrittenSizes sizes        `json:"rewrittenSizes,omitempty"`
-	Replacement    *replacement `json:"replacement,omitempty"`
+	RewrittenSizes sizes `json:"rewrittenSizes,omitempty"`
+	// ClaimsRead is the digest of the claims that the cache lacked, and that had their size on the server.
+	ClaimsRead  string       `json:"claimsRead,omitempty"`
+	Replacement *replacement `json:"replacement,omitempty"`
 }
 
 // record is the memory, and the ControllerRevision that holds it.

@@ -39,6 +39,16 @@ func TestGoldenRecords(t *testing.T) {
 		assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()))
 	})
+	t.Run("claims that the cache lacks", func(t *testing.T) {
+		w := newWorld(t)
+		w.start()
+		w.lag = func(r *statefulset.Request) { r.Claims = nil }
+		edit(w.server, "db-0", func(pod *corev1.Pod) { pod.UID = "a" })
+		edit(w.server, "db-1", func(pod *corev1.Pod) { pod.UID = "b" })
+		edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "c" })
+		w.setRecord(golden(t, "record-v1-claims.json"))
+		w.requireQuiet()
+	})
 	for _, tc := range []struct {
 		name, file string
 		updates    []string

@@ -2,6 +2,7 @@ package statefulset
 
 import (
 	"errors"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -139,13 +140,14 @@ func (p *run) reconcile() {
 // advance is one pass, in order. It reports whether it came as far as the pods.
 func (p *run) advance() bool {
 	switch {
-	case (p.live == nil || p.record.Replacement != nil) && p.offline():
+	case (p.live == nil || p.record.Replacement != nil || p.journal.Owner.Deleting()) && p.offline():
 		return true
 	case p.live != nil && !p.isOurs():
 		p.pods = nil
 		return false
 	case p.journal.Owner.Deleting():
-		if p.record.Replacement != nil && (p.live == nil || p.live.DeletionTimestamp != nil) {
+		leavesPods := slices.Contains(p.Owner.GetFinalizers(), metav1.FinalizerOrphanDependents)
+		if p.record.Replacement != nil && (p.live == nil || p.live.DeletionTimestamp != nil) && !leavesPods {
 			p.anchorPods(released)
 		}
 		p.journal.NotReady(ReasonOwnerDeleting, "The owner is being deleted.")
@@ -173,7 +175,11 @@ func (p *run) advance() bool {
 		p.replacing("its pods have been adopted") // and the cache's copies are too old to patch
 		return false
 	}
-	return p.roll(!kept)
+	planned := p.roll(!kept)
+	if p.journal.ReadySoFar() {
+		p.readUnseenClaims()
+	}
+	return planned
 }
 
 func (p *run) isOurs() bool {

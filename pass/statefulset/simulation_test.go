@@ -71,7 +71,7 @@ func (w *world) disturb(random *rand.Rand) {
 func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
 	seeds := uint64(96)
 	if testing.Short() {
-		seeds = 16
+		seeds = 8 // one for each mix of the three choices below
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

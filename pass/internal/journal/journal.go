@@ -63,6 +63,9 @@ func (j *Journal) NotReady(reason, message string) {
 	}
 }
 
+// ReadySoFar reports whether Ready would be True if the pass ended now.
+func (j *Journal) ReadySoFar() bool { return j.outcome.Ready.Status == "" && len(j.errs) == 0 }
+
 // Problem lists something that needs a person. It leaves Ready alone.
 func (j *Journal) Problem(object corev1.ObjectReference, reason, message string) {
 	j.outcome.Problems = append(j.outcome.Problems, pass.Problem{Object: object, Reason: reason, Message: text.Clip(message)})
