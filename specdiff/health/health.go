@@ -48,6 +48,33 @@ func Of(object runtime.Object, opts ...Option) (Status, error) {
 }
 
 func general(object runtime.Object) (Status, error) {
+	// The checks and the lookup below would cost the commonest kinds more than judging them.
+	switch o := object.(type) {
+	case *corev1.ConfigMap:
+		if o != nil && o.DeletionTimestamp == nil {
+			return exists, nil
+		}
+	case *corev1.Secret:
+		if o != nil && o.DeletionTimestamp == nil {
+			return exists, nil
+		}
+	case *corev1.ServiceAccount:
+		if o != nil && o.DeletionTimestamp == nil {
+			return exists, nil
+		}
+	case *corev1.Service:
+		if o != nil && o.DeletionTimestamp == nil {
+			return service(o), nil
+		}
+	case *appsv1.Deployment:
+		if o != nil && o.DeletionTimestamp == nil {
+			return deployment(o), nil
+		}
+	}
+	return anyKind(object)
+}
+
+func anyKind(object runtime.Object) (Status, error) {
 	if isnil.Pointer(object) {
 		return Status{}, invalid(field.NewPath("object"), "is nil")
 	}
@@ -60,15 +87,6 @@ func general(object runtime.Object) (Status, error) {
 	}
 	if metadata.GetDeletionTimestamp() != nil {
 		return terminating, nil
-	}
-	// Looking up the commonest kinds would cost more than judging them.
-	switch typed := object.(type) {
-	case *corev1.ConfigMap, *corev1.Secret, *corev1.ServiceAccount:
-		return exists, nil
-	case *corev1.Service:
-		return service(typed), nil
-	case *appsv1.Deployment:
-		return deployment(typed), nil
 	}
 	kind := builtin.KindOf(object)
 	judge, known := judges[kind]

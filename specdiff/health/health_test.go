@@ -2,6 +2,7 @@ package health_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -413,4 +414,17 @@ func TestAMessageHasTheObjectsOwnWords(t *testing.T) {
 	got, err := health.Of(&Widget{Status: map[string]any{"conditions": []map[string]any{{"type": "Ready", "status": "False", "message": "no oven"}}}})
 	require.NoError(t, err)
 	assert.Equal(t, "Ready is False: no oven", got.Message)
+}
+
+func TestTheCommonestKindsGetTheSameChecks(t *testing.T) {
+	for _, object := range []runtime.Object{&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.ServiceAccount{}, &corev1.Service{}, &appsv1.Deployment{}} {
+		t.Run(fmt.Sprintf("%T", object), func(t *testing.T) {
+			_, err := health.Of(reflect.Zero(reflect.TypeOf(object)).Interface().(runtime.Object))
+			require.ErrorContains(t, err, "is nil")
+			object.(metav1.Object).SetDeletionTimestamp(&metav1.Time{})
+			status, err := health.Of(object)
+			require.NoError(t, err)
+			assert.Equal(t, health.Terminating, status.State)
+		})
+	}
 }
