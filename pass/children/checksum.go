@@ -4,6 +4,7 @@ package children
 // describes: any change to its bytes would restart pods.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +13,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/builtin"
@@ -26,7 +26,10 @@ const checksumAnnotation = "reconcilekit/checksum"
 type input struct {
 	child *child
 	whole bool
-	keys  sets.Set[string]
+	keys  []string
+
+	summed bool
+	from   pass.Object // the copy of it that the checksum was made from
 }
 
 func (s *set) findInputs(c *child) error {
@@ -37,34 +40,40 @@ func (s *set) findInputs(c *child) error {
 	if template == nil || c.kind.GroupKind() == podKind {
 		return invalid(field.NewPath("RollOnChange"), errors.New("the child has no pod template"))
 	}
-	inputs := map[*child]input{}
+	var inputs []input
 	for _, u := range usesOf(&template.Spec) {
-		source := s.wanted[key{s.group(u.kind), c.key.namespace, u.name}]
-		if source == nil || !u.content {
+		if !u.content {
+			continue
+		}
+		source := s.wanted.get(key{s.group(u.kind), c.key.namespace, u.name})
+		if source == nil {
 			continue
 		}
 		if source.Wave > c.Wave {
 			return invalid(field.NewPath("RollOnChange"), fmt.Errorf("it uses %s, which is in a later wave", source))
 		}
-		in, seen := inputs[source]
-		if !seen {
-			in = input{child: source, keys: sets.New[string]()}
-		}
-		in.whole = in.whole || len(u.keys) == 0
-		in.keys.Insert(u.keys...)
-		inputs[source] = in
+		inputs = append(inputs, input{child: source, whole: len(u.keys) == 0, keys: u.keys})
 	}
-	c.inputs = slices.SortedFunc(maps.Values(inputs), func(a, b input) int { return strings.Compare(a.child.key.String(), b.child.key.String()) })
+	slices.SortFunc(inputs, func(a, b input) int {
+		return cmp.Or(strings.Compare(a.child.kind.Kind, b.child.kind.Kind), strings.Compare(a.child.key.name, b.child.key.name))
+	})
+	for _, in := range inputs {
+		if last := len(c.inputs) - 1; last >= 0 && c.inputs[last].child == in.child {
+			c.inputs[last].whole, c.inputs[last].keys = c.inputs[last].whole || in.whole, append(c.inputs[last].keys, in.keys...)
+		} else {
+			c.inputs = append(c.inputs, in)
+		}
+	}
 	return nil
 }
 
 // addChecksum makes desired a copy with the checksum. That comes from the live inputs, which are what the pods
 // get, and which alone have the values of Once.
 func (c *child) addChecksum() error {
-	if len(c.inputs) == 0 {
+	if !slices.ContainsFunc(c.inputs, func(in input) bool { return !in.summed || in.from != in.child.live.Object }) {
 		return nil
 	}
-	var parts []string
+	parts := make([]string, 0, 3*len(c.inputs))
 	for _, in := range c.inputs {
 		sum, err := in.sum()
 		if err != nil {
@@ -72,20 +81,62 @@ func (c *child) addChecksum() error {
 		}
 		parts = append(parts, in.child.kind.Kind, in.child.key.name, sum)
 	}
-	content, err := contentOf(c.Desired)
+	desired, err := c.withChecksum("1;" + digest.Of("", parts...))
 	if err != nil {
 		return err
 	}
-	path := slices.Concat(templatePath(c.kind), []string{"metadata"})
-	metadata, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	if metadata == nil {
-		unstructured.RemoveNestedField(content, path...)
+	c.desired, c.compared = desired, false
+	for i := range c.inputs {
+		c.inputs[i].summed, c.inputs[i].from = true, c.inputs[i].child.live.Object
 	}
-	if err := unstructured.SetNestedField(content, "1;"+digest.Of("", parts...), append(path, "annotations", checksumAnnotation)...); err != nil {
-		return err
+	return nil
+}
+
+// withChecksum returns Desired with the checksum, to read. Where it can, it copies only the way there.
+func (c *child) withChecksum(checksum string) (pass.Object, error) {
+	if typedTemplate(c.Desired) != nil {
+		desired := shallow(c.Desired)
+		desired.GetObjectKind().SetGroupVersionKind(c.kind.GroupVersionKind)
+		desired.SetNamespace(c.key.namespace)
+		template := typedTemplate(desired)
+		template.Annotations = maps.Clone(template.Annotations)
+		annotate(template, checksumAnnotation, checksum)
+		return desired, nil
 	}
-	c.desired = c.blank()
-	return recode(content, c.desired)
+	path := slices.Concat(templatePath(c.kind), []string{"metadata", "annotations", checksumAnnotation})
+	if loose, ok := c.Desired.(*unstructured.Unstructured); ok {
+		if content, ok := with(loose.Object, path, checksum); ok {
+			return &unstructured.Unstructured{Object: content}, nil
+		}
+	}
+	content, err := contentOf(c.Desired)
+	if err != nil {
+		return nil, err
+	}
+	content, ok := with(content, path, checksum)
+	if !ok {
+		return nil, errors.New("its pod template has no place for an annotation")
+	}
+	desired := c.blank()
+	return desired, recode(content, desired)
+}
+
+// with returns content with a value set, and shares the rest. It is false if something else than a JSON object is in
+// the way.
+func with(content map[string]any, path []string, value any) (map[string]any, bool) {
+	if len(path) > 1 {
+		inner, ok := content[path[0]].(map[string]any)
+		if !ok && content[path[0]] != nil {
+			return nil, false
+		}
+		if value, ok = with(inner, path[1:], value); !ok {
+			return nil, false
+		}
+	}
+	copied := make(map[string]any, len(content)+1)
+	maps.Copy(copied, content)
+	copied[path[0]] = value
+	return copied, true
 }
 
 func (in input) sum() (string, error) {
@@ -97,10 +148,15 @@ func (in input) sum() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if in.whole || in.keys.Has(name) {
-			parts = append(parts, name, entries[name])
+	names := slices.Clone(in.keys)
+	if in.whole {
+		names = slices.AppendSeq(make([]string, 0, len(entries)), maps.Keys(entries))
+	}
+	slices.Sort(names)
+	parts := make([]string, 0, 2*len(names))
+	for _, name := range slices.Compact(names) {
+		if value, ok := entries[name]; ok {
+			parts = append(parts, name, value)
 		}
 	}
 	// Whoever can read a Secret's UID can read its values. To all others the key makes them impossible to guess.
@@ -111,7 +167,7 @@ func (in input) sum() (string, error) {
 	return digest.Of(secret, parts...), nil
 }
 
-// entriesOf returns what a pod reads from a ConfigMap or a Secret, and nothing for another kind.
+// entriesOf returns what a pod reads from a ConfigMap or a Secret, and nothing for another kind. It is read-only.
 func entriesOf(o pass.Object) (map[string]string, error) {
 	var binary map[string][]byte
 	var text map[string]string
@@ -128,6 +184,9 @@ func entriesOf(o pass.Object) (map[string]string, error) {
 			return nil, errors.New("a Secret's data is not in base64")
 		}
 		binary, text = secret.Data, secret.StringData
+	}
+	if len(binary) == 0 {
+		return text, nil
 	}
 	entries := make(map[string]string, len(binary)+len(text))
 	for name, value := range binary {

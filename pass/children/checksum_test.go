@@ -2,7 +2,9 @@ package children_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -95,4 +97,55 @@ func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {
 	s := newServer(t, true)
 	s.run(children.Child{Desired: deployment("web", mounting("theirs")), RollOnChange: true})
 	assert.Empty(t, s.checksum())
+}
+
+func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
+	template := pods("containers: [{name: app, image: a}], volumes: [{name: v, configMap: {name: c}}]")
+	annotated := "spec: {template: {metadata: {annotations: {a: b}}}}"
+	byHand := parse("apps/v1 Deployment w", template)
+	byHand.Object["spec"].(map[string]any)["template"].(map[string]any)["metadata"] = map[string]any{"annotations": map[string]string{"a": "b"}}
+	workloads := map[string]*loose{
+		"a CronJob has it deeper":     parse("batch/v1 CronJob w", "spec: {jobTemplate: {"+template+"}}", "spec: {jobTemplate: {"+annotated+"}}"),
+		"a template behind a pointer": parse("v1 ReplicationController w", template, annotated),
+	}
+	for _, kind := range []string{"apps/v1 DaemonSet", "apps/v1 Deployment", "apps/v1 ReplicaSet", "apps/v1 StatefulSet", "batch/v1 Job"} {
+		workloads[kind] = parse(kind+" w", template, annotated)
+	}
+	reference := newServer(t, false)
+	reference.request.Children = set{{Desired: config("c")}, {Desired: byHand, RollOnChange: true}}
+	must(children.Run(reference.request, reference.send))
+	want := reference.text("Deployment w", "spec", "template", "metadata", "annotations", "reconcilekit/checksum")
+	require.NotEmpty(t, want, "also with a map of strings in the way")
+	for name, workload := range workloads {
+		t.Run(name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *server) {
+				s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnChange: true})
+				assert.Contains(t, string(must(s.get(nameOf(workload)).MarshalJSON())), `{"a":"b","reconcilekit/checksum":"`+want+`"}`)
+			})
+		})
+	}
+}
+
+func TestHowAnInputIsNamedDoesNotChangeTheChecksum(t *testing.T) {
+	checksum := func(items ...string) string {
+		var volumes []string
+		for i, item := range items {
+			volumes = append(volumes, fmt.Sprintf("{name: v%d, configMap: {name: c, items: [%s]}}", i, item))
+		}
+		s := newServer(t, true)
+		s.run(children.Child{Desired: config("c", "data: {b: two}")},
+			children.Child{Desired: deployment("web", pods("volumes: ["+strings.Join(volumes, ", ")+"]")), RollOnChange: true})
+		return s.checksum()
+	}
+	const a, b, whole = "{key: a, path: a}", "{key: b, path: b}", ""
+	for name, items := range map[string][]string{
+		"key by key, in any order": {b, a},
+		"a key twice":              {a, b, a},
+		"a key and then the whole": {a, whole},
+		"the whole and then a key": {whole, a},
+		"with a key that it lacks": {a, b, "{key: z, path: z}"},
+	} {
+		assert.Equal(t, checksum(whole), checksum(items...), name)
+	}
+	assert.NotEqual(t, checksum(whole), checksum(a))
 }

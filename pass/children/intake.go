@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,16 +40,23 @@ func (s *set) intake() error {
 	}
 	all := make([]child, len(s.request.Children))
 	for i := range all {
-		all[i] = child{Child: &s.request.Children[i], index: i, standing: &s.standings[i]}
-		if err := s.takeChild(&all[i]); err != nil {
+		c := &all[i]
+		c.Child, c.index, c.standing = &s.request.Children[i], i, &s.standings[i]
+		if err := s.takeChild(c); err != nil {
 			return fmt.Errorf("%s: %w", childPath(i), err)
 		}
 	}
-	slices.SortStableFunc(s.children, func(a, b *child) int {
-		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.kind.order, b.kind.order))
-	})
+	// Laying them out by kind first leaves the sort nothing to do in a set of one wave.
+	for order := firstOrder; order <= 0; order++ {
+		for i := range all {
+			if c := &all[i]; !c.Disabled && c.kind.order == order {
+				s.children = append(s.children, c)
+			}
+		}
+	}
+	slices.SortStableFunc(s.children, func(a, b *child) int { return cmp.Compare(a.Wave, b.Wave) })
 	for _, o := range s.live {
-		if c := s.wanted[o.key()]; c == nil {
+		if c := s.wanted.get(o.key()); c == nil {
 			s.others = append(s.others, o)
 		} else if !c.live.exists() || c.prefers(o) {
 			c.live = o
@@ -68,6 +76,10 @@ func (s *set) takeLive(given runtime.Object, fallback schema.GroupVersionKind) e
 		return errors.New("is nil")
 	}
 	one, ok := given.(pass.Object)
+	if kind := s.kindByType(reflect.TypeOf(given)); ok && kind != nil {
+		s.addLive(one, kind)
+		return nil
+	}
 	if loose, isLoose := given.(runtime.Unstructured); !ok || isLoose && loose.IsList() && strings.HasSuffix(given.GetObjectKind().GroupVersionKind().Kind, "List") {
 		if !meta.IsListType(given) {
 			return fmt.Errorf("a %T is neither an object nor a list", given)
@@ -83,19 +95,32 @@ func (s *set) takeLive(given runtime.Object, fallback schema.GroupVersionKind) e
 		}
 		kind = s.kind(fallback)
 	}
+	s.addLive(one, kind)
+	return nil
+}
+
+func (s *set) addLive(o pass.Object, kind *kind) {
 	if kind.scope == scopeUnknown {
 		kind.scope = scopeNamespace
-		if one.GetNamespace() == "" {
+		if o.GetNamespace() == "" {
 			kind.scope = scopeCluster
 		}
 	}
-	s.live = append(s.live, object{one, kind})
+	s.live = append(s.live, object{o, kind})
+}
+
+func (s *set) kindByType(goType reflect.Type) *kind {
+	for _, known := range s.typed {
+		if known.goType == goType {
+			return known
+		}
+	}
 	return nil
 }
 
 func (s *set) kindOf(o pass.Object) (*kind, error) {
 	goType := reflect.TypeOf(o)
-	if known := s.kindsByType[goType]; known != nil {
+	if known := s.kindByType(goType); known != nil {
 		return known, nil
 	}
 	if goType.Kind() != reflect.Pointer {
@@ -107,8 +132,8 @@ func (s *set) kindOf(o pass.Object) (*kind, error) {
 	}
 	known := s.kind(gvk)
 	// Only the Scheme's word holds for every object of the type.
-	if o.GetObjectKind().GroupVersionKind().Empty() {
-		s.kindsByType[goType] = known
+	if len(identity.Registered(o, s.request.Scheme)) == 1 {
+		known.goType, s.typed = goType, append(s.typed, known)
 	}
 	return known, nil
 }
@@ -127,6 +152,7 @@ func (s *set) group(gk schema.GroupKind) *group {
 		return known
 	}
 	known := &group{name: gk.String(), builtin: builtin.Is(gk), input: inputKinds.Has(gk), order: groundKinds[gk]}
+	known.hash = maphash.String(indexSeed, known.name)
 	if builtin.ClusterScoped(gk) {
 		known.scope = scopeCluster
 	} else if known.builtin {
@@ -152,7 +178,7 @@ func (s *set) takeChild(c *child) error {
 	case scopeCluster:
 		c.key.namespace = ""
 	case scopeNamespace:
-		c.key.namespace = cmp.Or(c.key.namespace, s.Owner.GetNamespace())
+		c.key.namespace = cmp.Or(c.key.namespace, s.ownerKey.namespace)
 	case scopeUnknown:
 	}
 	if c.Disabled {
@@ -162,7 +188,7 @@ func (s *set) takeChild(c *child) error {
 	switch {
 	case c.Outlive:
 		c.tie = tieOutlive
-	case s.Owner.GetNamespace() != "" && s.Owner.GetNamespace() != c.key.namespace:
+	case s.ownerKey.namespace != "" && s.ownerKey.namespace != c.key.namespace:
 		c.tie = tieMarked
 	default:
 		c.tie = tieOwned
@@ -170,8 +196,11 @@ func (s *set) takeChild(c *child) error {
 	if err := s.check(c); err != nil {
 		return err
 	}
-	s.wanted[c.key] = c
-	s.children = append(s.children, c)
+	slot := s.wanted.slot(c.key)
+	if *slot != nil {
+		return fmt.Errorf("%s is also %s", c, childPath((*slot).index))
+	}
+	*slot = c
 	return nil
 }
 
@@ -183,9 +212,7 @@ func (s *set) check(c *child) error {
 		return field.Required(metadata("name"), "a child is found again by its name")
 	case c.key.namespace == "" && c.kind.scope == scopeNamespace:
 		return field.Required(metadata("namespace"), "the owner has none to give")
-	case s.wanted[c.key] != nil:
-		return fmt.Errorf("%s is also %s", c, childPath(s.wanted[c.key].index))
-	case c.kind.GroupKind() == s.Owner.Kind.GroupKind() && c.key.namespace == s.Owner.GetNamespace() && c.key.name == s.Owner.GetName():
+	case c.key == s.ownerKey:
 		return fmt.Errorf("%s is the owner", c)
 	case object{Object: c.Desired}.partial():
 		return invalid(field.NewPath("Desired"), errors.New("a PartialObjectMetadata cannot be written"))
@@ -220,16 +247,16 @@ func (s *set) rehearse(c *child) error {
 			return invalid(field.NewPath("Health"), err)
 		}
 	}
-	var err error
-	if c.readable(c.live) && !c.RollOnChange && len(c.Once) == 0 {
-		c.matches, err = specdiff.Matches(c.desired, c.live.Object, c.options...)
-	} else {
-		_, err = specdiff.MergeInto(c.desired, c.blank(), c.options...)
+	var noInputs error
+	if c.RollOnChange {
+		noInputs = s.findInputs(c)
 	}
-	if err == nil && c.RollOnChange {
-		err = s.findInputs(c)
+	// An input that cannot be summed is no fault of the request, and is reported at the child's turn.
+	if c.readable(c.live) && (!c.RollOnChange || c.addChecksum() == nil) {
+		return cmp.Or(c.compare(), noInputs)
 	}
-	return err
+	_, err := specdiff.MergeInto(c.desired, c.blank(), c.options...)
+	return cmp.Or(err, noInputs)
 }
 
 // ownAnnotations are written beside desired and not through it, so that a settled pass copies nothing.
@@ -243,7 +270,9 @@ func (s *set) optionsFor(c *child) []specdiff.Option {
 	if len(c.Options) == 0 && len(c.Once) == 0 && !copied {
 		return s.options
 	}
-	options := append(slices.Concat(c.Options, s.options), ownAnnotations)
+	options := append(make([]specdiff.Option, 0, len(c.Options)+4), c.Options...)
+	options = append(options, s.options...)
+	options = append(options, ownAnnotations)
 	if len(c.Desired.GetOwnerReferences()) == 0 {
 		options = append(options, ownReferences) // or Exact would remove them
 	}

@@ -49,10 +49,29 @@ func (s *set) keep(c *child) verdict {
 	case c.live.deleting():
 		s.Requeue(afterChange)
 		return verdict{Status: health.Status{State: health.Terminating, Reason: "Terminating", Message: "it is being deleted, and will be made anew"}}
-	case c.matches && t.stamped:
+	case t.stamped && c.settled():
+		s.reportDropped(c, c.diff)
 		return s.judge(c)
 	}
 	return s.update(c, t)
+}
+
+// settled reports, without a copy of live, that it differs from desired by nothing but what the server rewrites.
+func (c *child) settled() bool {
+	if !c.compared && c.compare() != nil {
+		return false
+	}
+	if len(c.diff) > 0 {
+		known := c.rewrites()
+		if slices.ContainsFunc(c.diff, func(change specdiff.Change) bool { return change.OtherOwner != "" || !known.Has(change) }) {
+			return false
+		}
+	}
+	if len(c.Once) == 0 {
+		return true
+	}
+	missing, err := c.missingOnce()
+	return err == nil && len(missing) == 0
 }
 
 // body returns the child as it is created.
@@ -135,33 +154,6 @@ func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
 		}
 	}
 	return e, nil
-}
-
-// fillOnce writes the values of Once that the caller's own copy lacks. Every other merge ignores them.
-func (c *child) fillOnce(own pass.Object) (specdiff.Diff, error) {
-	if len(c.Once) == 0 {
-		return nil, nil
-	}
-	options := append(slices.Clone(c.Options), specdiff.SkipImmutable(), ownAnnotations, ownReferences)
-	for _, path := range c.Once {
-		options = append(options, specdiff.Equate(path, func(_, _ json.RawMessage) bool { return true }))
-	}
-	diff, err := specdiff.Compare(c.desired, own, options...)
-	missing := slices.DeleteFunc(diff, func(change specdiff.Change) bool {
-		return change.Kind != specdiff.Added || !slices.ContainsFunc(c.Once, func(path string) bool {
-			if rest, ok := strings.CutPrefix(path, "stringData"); ok && c.kind.GroupKind() == secretKind {
-				path = "data" + rest // where the server stores it
-			}
-			touches, _ := specdiff.Diff{change}.Touches(path) // Compare has checked the path
-			return touches
-		})
-	})
-	if err != nil || len(missing) == 0 {
-		return nil, err
-	}
-	diff, err = specdiff.MergeInto(c.desired, own, options...)
-	// The merge that follows finds the other immutable changes again.
-	return slices.DeleteFunc(diff, func(change specdiff.Change) bool { return change.Immutable && !slices.Contains(missing, change) }), err
 }
 
 func (s *set) update(c *child, t title) verdict {

@@ -268,6 +268,49 @@ func TestOnceWithStringData(t *testing.T) {
 	}
 }
 
+func TestOnceFillsWhatIsMissingAndNothingElse(t *testing.T) {
+	for _, tt := range []struct {
+		name    string
+		desired *loose
+		once    []string
+		remove  string
+	}{
+		{"the second of two keys", merged(secret("s", "x"), "data: {user: eA==}"), []string{"data.password", "data.user"}, "data: {user: null}"},
+		{"a key below the path", merged(secret("s", "x"), "data: {user: eA==}"), []string{"data[*]"}, "data: {user: null}"},
+		{"a label with the name of a key", merged(secret("s", "x"), "metadata: {labels: {password: a, b: c}}"), []string{"metadata.labels.password"}, "metadata: {labels: {password: null}}"},
+		{"a value of another kind", config("s", "data: {b: x}"), []string{"data.a"}, "data: {a: null}"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(_ *testing.T, s *server) {
+				all := set{{Desired: tt.desired, Once: tt.once}}
+				s.run(all...)
+				s.quiet(all...)
+				s.edit(nameOf(tt.desired), tt.remove)
+				s.writes(all, "Patch "+nameOf(tt.desired))
+				s.quiet(all...)
+			})
+		})
+	}
+}
+
+func TestChildrenThatShareANameAreKeptApart(t *testing.T) {
+	var all set
+	for i := range 40 {
+		in := "metadata: {namespace: n" + strconv.Itoa(i) + "}"
+		all = append(all, of(config("same", in), merged(secret("same", "x"), in))...)
+	}
+	r := newServer(t, true).request
+	r.Children = all
+	for _, want := range []int{len(all), 0} {
+		result, err := children.Run(r, func(call pass.Call) error {
+			r.Live = append(r.Live, call.Object)
+			return nil
+		})
+		require.NoError(t, err)
+		assert.Len(t, result.Events, want)
+	}
+}
+
 func TestNoSecretValueIsShown(t *testing.T) {
 	const password, encoded = "hunter2", "aHVudGVyMg"
 	for _, cause := range []error{nil, errInvalid("data", password), errors.New("cannot send " + encoded)} {

@@ -36,10 +36,12 @@ var dataKinds = sets.New(
 // inputKinds are what a pod needs in order to start.
 var inputKinds = sets.New(configMapKind, secretKind, serviceAccountKind)
 
+const firstOrder = -2
+
 // groundKinds are written first within their wave, the lowest number first, since others cannot do without them.
 var groundKinds = map[schema.GroupKind]int{
-	{Kind: "Namespace"}: -2,
-	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: -2,
+	{Kind: "Namespace"}: firstOrder,
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: firstOrder,
 	configMapKind: -1, secretKind: -1, serviceAccountKind: -1,
 }
 

@@ -92,9 +92,19 @@ func (s *set) markOf(o object) mark {
 }
 
 func (m mark) names(kind, namespace, name string) bool {
-	markedKind, rest, _ := strings.Cut(m.self, "/")
-	markedNamespace, markedName, _ := strings.Cut(rest, "/")
-	return markedKind == kind && markedNamespace == namespace && markedName == name
+	rest, ok := cutPart(m.self, kind)
+	if ok {
+		rest, ok = cutPart(rest, namespace)
+	}
+	return ok && rest == name
+}
+
+// cutPart returns what follows a first part and its slash.
+func cutPart(text, part string) (string, bool) {
+	if len(text) <= len(part) || text[len(part)] != '/' || text[:len(part)] != part {
+		return "", false
+	}
+	return text[len(part)+1:], true
 }
 
 // referenced reports whether the tie goes with a controller reference.

@@ -54,7 +54,7 @@ func (s *set) titleTo(c *child) title {
 // behind reports whether the owner that was given is older than one that a pass has already acted on.
 func (s *set) behind(m mark) bool {
 	generation := s.Owner.GetGeneration()
-	return s.Owner.GetUID() != "" && generation > 0 && m.generation > generation
+	return m.generation > generation && generation > 0 && s.Owner.GetUID() != ""
 }
 
 // member returns the mark of an object that this set made or took over, and that nobody has taken from it since.
@@ -111,11 +111,11 @@ func (s *set) accompanies(m mark) bool {
 	if err != nil || len(parts) < 3 {
 		return true // a damaged mark deletes nothing
 	}
-	return s.wanted[key{s.group(schema.ParseGroupKind(parts[0])), parts[1], parts[2]}] != nil
+	return s.wanted.get(key{s.group(schema.ParseGroupKind(parts[0])), parts[1], parts[2]}) != nil
 }
 
 // controllerOf is metav1.GetControllerOfNoCopy, without its allocation.
-func controllerOf(o metav1.Object) *metav1.OwnerReference {
+func controllerOf(o pass.Object) *metav1.OwnerReference {
 	references := o.GetOwnerReferences()
 	for i := range references {
 		if is := references[i].Controller; is != nil && *is {

@@ -19,11 +19,13 @@ import (
 type kind struct {
 	schema.GroupVersionKind
 	*group
+	goType reflect.Type // that the Scheme has for no other kind, once an object of it has come
 }
 
 // A group is what all versions of a kind share.
 type group struct {
 	name    string // as in Deployment.apps
+	hash    uint64 // of the name, for an index
 	builtin bool
 	scope   scope
 	input   bool // one of inputKinds
@@ -95,6 +97,13 @@ func clone(o pass.Object) (pass.Object, error) {
 	}
 	content, err := contentOf(o)
 	return &unstructured.Unstructured{Object: content}, err
+}
+
+// shallow copies a typed object, but not what it points to.
+func shallow(o pass.Object) pass.Object {
+	copied := reflect.New(reflect.TypeOf(o).Elem())
+	copied.Elem().Set(reflect.ValueOf(o).Elem())
+	return copied.Interface().(pass.Object)
 }
 
 // contentOf returns a copy of an object in unstructured form.

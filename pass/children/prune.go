@@ -17,6 +17,9 @@ import (
 )
 
 func (s *set) prune() {
+	if len(s.others) == 0 {
+		return
+	}
 	var unwanted []object
 	disabled := sets.New(s.disabled...)
 	prunable := func(o object) bool {
@@ -42,7 +45,7 @@ func (s *set) finalize() bool {
 	s.NotReady(ReasonOwnerDeleted, "the owner is being deleted")
 	ours := func(o object) bool {
 		m, member := s.member(o)
-		c := s.wanted[o.key()]
+		c := s.wanted.get(o.key())
 		return member && m.tie == tieMarked && (c == nil || !c.Outlive)
 	}
 	known := true

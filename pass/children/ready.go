@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 )
@@ -32,7 +33,11 @@ func (s *set) report() {
 		}
 	}
 	if first != nil {
-		s.NotReady(first.readyReason, fmt.Sprintf("%s: %s", first, first.standing.Message))
+		reason := first.standing.Reason
+		if first.judged {
+			reason = first.standing.State.String()
+		}
+		s.NotReady(reason, fmt.Sprintf("%s: %s", first, first.standing.Message))
 	}
 }
 
@@ -46,8 +51,15 @@ func (s *set) readyIsNews() bool {
 	case 0 < stored.ObservedGeneration && stored.ObservedGeneration < s.Owner.GetGeneration():
 		return true
 	}
-	return stored.Status != metav1.ConditionTrue &&
-		slices.ContainsFunc(s.children, func(c *child) bool { return strings.HasPrefix(stored.Message, c.String()+": ") })
+	if stored.Status == metav1.ConditionTrue {
+		return false
+	}
+	// The child that it names may be one that the revert has dropped.
+	named, _, _ := strings.Cut(stored.Message, ": ")
+	kind, name, _ := strings.Cut(named, " ")
+	return slices.ContainsFunc(s.children, func(c *child) bool { return c.key.name == name && c.kind.Kind == kind }) ||
+		slices.ContainsFunc(s.disabled, func(k key) bool { return k.name == name && schema.ParseGroupKind(k.group.name).Kind == kind }) ||
+		slices.ContainsFunc(s.others, func(o object) bool { return o.GetName() == name && o.kind.Kind == kind && s.markOf(o).set == s.name })
 }
 
 // conditionsOf finds an owner's status.conditions without converting all of it, which would cost more than the
@@ -70,6 +82,10 @@ func conditionsOf(owner pass.Object) []metav1.Condition {
 			return nil
 		}
 	}
-	conditions, _ := value.Interface().([]metav1.Condition)
+	if conditions, ok := value.Interface().([]metav1.Condition); ok {
+		return conditions
+	}
+	var conditions []metav1.Condition
+	_ = recode(value.Interface(), &conditions) // many APIs have a type of their own with the same JSON
 	return conditions
 }

@@ -95,11 +95,10 @@ func (c *child) madeFromDesired() bool {
 func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
 	// Noting it is a write as well, at which a webhook that sets a new value every time sets another.
 	for _, unsteady := range []bool{false, true} {
-		lost, err := specdiff.Compare(c.desired, c.live.Object, c.options...)
-		if err != nil {
+		if err := c.compare(); err != nil {
 			return s.unusable(c, err)
 		}
-		lost = slices.DeleteFunc(lost, func(change specdiff.Change) bool {
+		lost := slices.DeleteFunc(slices.Clone(c.diff), func(change specdiff.Change) bool {
 			return change.Kind == specdiff.RecordOnly || change.OtherOwner != "" ||
 				slices.ContainsFunc(unsent, func(u specdiff.Change) bool { return u.Path == change.Path })
 		})
@@ -140,6 +139,9 @@ func (s *set) noteRewrites(c *child, lost specdiff.Diff, unsteady bool) journal.
 
 // reportDropped tells of the values that the server does not store at all, as under a CRD that is too old.
 func (s *set) reportDropped(c *child, rewritten specdiff.Diff) {
+	if len(rewritten) == 0 {
+		return
+	}
 	dropped := slices.DeleteFunc(slices.Clone(rewritten), func(change specdiff.Change) bool { return change.Kind != specdiff.Added })
 	if len(dropped) > 0 {
 		s.Problem(c.live.reference(), ReasonRewritten, fmt.Sprintf(

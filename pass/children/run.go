@@ -2,7 +2,6 @@ package children
 
 import (
 	"fmt"
-	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -37,7 +36,7 @@ const (
 // Before a write that rests on other objects, they are read from the server: the lower waves, the inputs of a
 // checksum, the workloads that might use what is about to be pruned, and the owner of what is about to be adopted.
 // So are all children before Ready replaces one in the owner's status.conditions that is from an older generation
-// or names a child. A cache may therefore lag by any amount.
+// or names a child. A cache may therefore lag by any amount, provided that you store Ready there.
 //
 // The Result is valid beside every error. See package pass for which failures are errors.
 func Run(r Request, send pass.Send) (Result, error) {
@@ -60,20 +59,21 @@ func Run(r Request, send pass.Send) (Result, error) {
 // A set is the state of one pass.
 type set struct {
 	*journal.Journal
-	request *Request
-	send    pass.Send
-	name    string            // as in a mark
-	options []specdiff.Option // of a child that has none of its own
+	request  *Request
+	send     pass.Send
+	ownerKey key
+	name     string            // as in a mark
+	options  []specdiff.Option // of a child that has none of its own
 
-	kinds       map[schema.GroupVersionKind]*kind
-	kindsByType map[reflect.Type]*kind
-	groups      map[schema.GroupKind]*group
+	kinds  map[schema.GroupVersionKind]*kind
+	typed  []*kind // those that a Go type tells; so few that a map would be slower
+	groups map[schema.GroupKind]*group
 
 	lastMark     mark // that was parsed, with its text up to the last part
 	lastMarkHead string
 
 	children  []*child // the wanted ones, in the order of writing
-	wanted    map[key]*child
+	wanted    index
 	disabled  []key
 	standings []Standing
 	live      []object
@@ -96,16 +96,17 @@ type child struct {
 	options []specdiff.Option
 	inputs  []input // with RollOnChange
 
-	live    object // the latest that is known; it does not exist if the child is missing
-	fresh   bool   // live came from the server in this pass
-	matches bool   // live is known to match desired
-	changed bool   // this pass changed more than its metadata
-	unsure  bool   // a call for it failed or was stale, or it was held, so live may be about to change
-	foreign bool   // live is not the set's
+	live     object        // the latest that is known; it does not exist if the child is missing
+	diff     specdiff.Diff // from live to desired, if they are compared
+	compared bool
+	fresh    bool // live came from the server in this pass
+	changed  bool // this pass changed more than its metadata
+	unsure   bool // a call for it failed or was stale, or it was held, so live may be about to change
+	foreign  bool // live is not the set's
 
-	standing    *Standing
-	holdsWave   bool
-	readyReason string
+	holdsWave bool
+	judged    bool // its standing is the object's health, and no trouble of the pass
+	standing  *Standing
 }
 
 func (c *child) String() string { return c.kind.Kind + " " + c.key.name }
@@ -115,7 +116,16 @@ func (c *child) blank() pass.Object { return blank(c.Desired, c.kind, c.key.name
 
 // is notes the latest that the server has said of the child.
 func (c *child) is(latest pass.Object) {
-	c.live, c.fresh, c.matches = object{latest, c.kind}, true, false
+	c.live, c.fresh, c.compared = object{latest, c.kind}, true, false
+}
+
+// compare makes diff that of the latest live and desired.
+func (c *child) compare() (err error) {
+	if !c.compared {
+		c.diff, err = specdiff.Compare(c.desired, c.live.Object, c.options...)
+		c.compared = err == nil
+	}
+	return err
 }
 
 func open(r *Request, send pass.Send) (*set, error) {
@@ -126,10 +136,11 @@ func open(r *Request, send pass.Send) (*set, error) {
 	s := &set{
 		Journal: j, request: r, send: send, name: setName(j.Owner, r.Manager, r.Set),
 		options: []specdiff.Option{specdiff.Track(r.Manager)},
-		kinds:   map[schema.GroupVersionKind]*kind{}, kindsByType: map[reflect.Type]*kind{}, groups: map[schema.GroupKind]*group{},
-		children: make([]*child, 0, len(r.Children)), wanted: make(map[key]*child, len(r.Children)),
+		kinds:   map[schema.GroupVersionKind]*kind{}, groups: map[schema.GroupKind]*group{},
+		children: make([]*child, 0, len(r.Children)), wanted: newIndex(len(r.Children), j.Owner.GetNamespace()),
 		standings: make([]Standing, len(r.Children)), live: make([]object, 0, len(r.Children)),
 	}
+	s.ownerKey = key{s.group(j.Owner.Kind.GroupKind()), j.Owner.GetNamespace(), j.Owner.GetName()}
 	return s, s.intake()
 }
 

@@ -4,6 +4,7 @@ package children
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/specdiff"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
 
@@ -34,11 +36,10 @@ func (s *set) judge(c *child) verdict {
 // record turns a verdict into the child's share in Ready, and its hold on later waves.
 func (s *set) record(c *child, v verdict) {
 	*c.standing = Standing{Status: v.Status, Ready: v.State == health.Healthy}
-	c.holdsWave, c.readyReason = !c.standing.Ready, v.Reason
+	c.holdsWave, c.judged = !c.standing.Ready, v.asDesired
 	if c.standing.Ready || !v.asDesired {
 		return
 	}
-	c.readyReason = v.State.String()
 	if c.tie != tieOwned {
 		s.Requeue(afterUnwatched)
 	}
@@ -133,7 +134,8 @@ func (s *set) confirm(c *child) bool {
 	agrees := cached.exists() == c.live.exists()
 	if agrees && cached.exists() && cached.GetResourceVersion() != c.live.GetResourceVersion() {
 		// Many controllers write a status all the time, which must not hold a wave.
-		agrees = cached.GetUID() == c.live.GetUID() && cached.GetGeneration() == c.live.GetGeneration() && cached.GetGeneration() > 0
+		agrees = cached.GetUID() == c.live.GetUID() && cached.GetGeneration() == c.live.GetGeneration() && cached.GetGeneration() > 0 &&
+			c.differsAsMuch(cached)
 		if agrees && c.Keeper == nil {
 			agrees = s.judge(c).State == c.standing.State
 		}
@@ -143,4 +145,11 @@ func (s *set) confirm(c *child) bool {
 		s.Requeue(journal.AfterStale)
 	}
 	return agrees
+}
+
+// differsAsMuch reports whether live differs from desired just as an earlier copy does. The generation does not
+// tell that, since it leaves out the metadata.
+func (c *child) differsAsMuch(earlier object) bool {
+	diff, err := specdiff.Compare(c.desired, earlier.Object, c.options...)
+	return err == nil && c.compare() == nil && slices.Equal(diff, c.diff)
 }

@@ -42,16 +42,18 @@ func TestAWaveRestsOnTheServersWord(t *testing.T) {
 		{"only its status was written again", func(s *server) { s.edit("Deployment web", "status: {collisionCount: 1}") }, false},
 		{"it is no longer healthy", func(s *server) { s.edit("Deployment web", "status: {availableReplicas: 0}") }, true},
 		{"it was changed", func(s *server) { s.edit("Deployment web", image("b")); s.rolledOut("Deployment web") }, true},
+		{"a label of ours was changed, which no generation counts", func(s *server) { s.edit("Deployment web", "metadata: {labels: {a: c}}") }, true},
+		{"another's label was added", func(s *server) { s.edit("Deployment web", "metadata: {labels: {theirs: c}}") }, false},
 		{"it is gone", func(s *server) { delete(s.objects, "Deployment web") }, true},
 		{"it cannot be read", func(s *server) { s.refuse = refusing(errForbidden, "Get") }, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			s := newServer(t, true)
-			s.run(of(deployment("web"))...)
+			s.run(of(deployment("web", labelled))...)
 			s.rolledOut("Deployment web")
 			s.freeze()
 			tt.change(s)
-			result := s.run(children.Child{Desired: deployment("web")}, children.Child{Desired: config("c"), Wave: 1})
+			result := s.run(children.Child{Desired: deployment("web", labelled)}, children.Child{Desired: config("c"), Wave: 1})
 			assert.Equal(t, tt.holds, s.objects["ConfigMap c"] == nil)
 			assert.Equal(t, tt.holds, result.RequeueAfter > 0)
 		})
@@ -132,6 +134,79 @@ func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestReadyIsConfirmedAfterARevertThatDropsTheChildThatItNames(t *testing.T) {
+	for _, tt := range []struct {
+		name      string
+		cached    *loose // what the cache has of the child that the stored Ready names
+		disabled  set
+		confirmed bool
+	}{
+		{"the cache shows it as the set's", job(controlled, "metadata: {annotations: {"+markKey+": '1;1;owned;App.example.com/ns/shop;owner-1;op;;Job.batch/ns/migrate'}}"), nil, true},
+		{"it is listed as disabled", nil, set{{Desired: job(), Disabled: true}}, true},
+		{"not if it is another's", job(controlled), set{{Desired: config("migrate"), Disabled: true}}, false},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.run(of(config("c"))...)
+			if tt.cached != nil {
+				s.put(tt.cached)
+			}
+			s.freeze()
+			s.edit("ConfigMap c", "data: {a: two}")
+			s.request.Owner = merged(s.request.Owner.(*loose), "status: {conditions: [{type: Ready, status: 'False', message: 'Job migrate: it runs'}]}")
+			assert.Equal(t, tt.confirmed, s.run(append(of(config("c")), tt.disabled...)...).Ready.Status == "False")
+		})
+	}
+}
+
+func TestAStoredReadyIsFoundInAnyGoType(t *testing.T) {
+	type condition struct {
+		Type               string `json:"type"`
+		ObservedGeneration int64  `json:"observedGeneration"`
+	}
+	type conditions []metav1.Condition
+	type owner[T any] struct {
+		corev1.ConfigMap
+		Status struct{ Conditions T }
+	}
+	plain := corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "a.io/v1", Kind: "A"}, ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a", Generation: 2}}
+	named, own := &owner[conditions]{ConfigMap: plain}, &owner[[]condition]{ConfigMap: plain}
+	named.Status.Conditions, own.Status.Conditions = conditions{{Type: "Ready", ObservedGeneration: 1}}, []condition{{"Ready", 1}}
+	for name, o := range map[string]pass.Object{"a named list": named, "a condition of the API's own": own} {
+		t.Run(name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.request.Owner = o
+			s.run(of(config("c"))...)
+			s.run(of(config("c"))...)
+			assert.Equal(t, []string{"Get ConfigMap c"}, s.calls)
+		})
+	}
+}
+
+// Both owners have been edited twice. The edits touched no child of the first, whose set is settled and so must send
+// nothing. They changed the second's child and changed it back. Only a stored Ready gives a pass cause to ask.
+func TestARevertUnderALaggingCacheLooksLikeASettledSet(t *testing.T) {
+	history := func(between *loose, storeReady bool) (s *server, inputs string, last children.Result) {
+		s = newServer(t, true)
+		s.run(of(deployment("web"))...)
+		s.rolledOut("Deployment web")
+		s.freeze()
+		s.request.Owner.SetGeneration(2)
+		if ready := s.run(of(between)...).Ready; storeReady {
+			s.request.Owner = merged(s.request.Owner.(*loose), "status: {conditions: ["+string(must(json.Marshal(ready)))+"]}")
+		}
+		s.request.Owner.SetGeneration(3)
+		return s, string(must(json.Marshal([]any{s.request.Owner, s.cache}))), s.run(of(deployment("web"))...)
+	}
+	untouched, settledInputs, _ := history(deployment("web"), false)
+	_, revertedInputs, _ := history(deployment("web", image("b")), false)
+	assert.Empty(t, untouched.calls)
+	assert.Equal(t, settledInputs, revertedInputs)
+
+	_, _, result := history(deployment("web", image("b")), true)
+	requireNotReady(t, result, pass.ReasonStale, "Deployment web")
 }
 
 func TestAnOwnerNeedsNoConditions(t *testing.T) {

@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
 
@@ -22,17 +25,45 @@ func templatePath(k *kind) []string {
 	return usualTemplatePath
 }
 
-// templateOf returns a copy of an object's pod template, or nil if it has none.
+// typedTemplate points to the pod template that a typed workload has in its own struct, or is nil.
+func typedTemplate(o pass.Object) *corev1.PodTemplateSpec {
+	switch o := o.(type) {
+	case *appsv1.DaemonSet:
+		return &o.Spec.Template
+	case *appsv1.Deployment:
+		return &o.Spec.Template
+	case *appsv1.ReplicaSet:
+		return &o.Spec.Template
+	case *appsv1.StatefulSet:
+		return &o.Spec.Template
+	case *batchv1.CronJob:
+		return &o.Spec.JobTemplate.Spec.Template
+	case *batchv1.Job:
+		return &o.Spec.Template
+	}
+	return nil
+}
+
+// templateOf returns an object's pod template, to read, or nil if it has none.
 func templateOf(o object) (*corev1.PodTemplateSpec, error) {
 	path := templatePath(o.kind)
 	if path == nil {
 		return nil, nil
 	}
-	content, err := contentOf(o.Object)
-	if err != nil {
-		return nil, err
+	if template := typedTemplate(o.Object); template != nil {
+		return template, nil
 	}
-	part, _, _ := unstructured.NestedFieldNoCopy(content, path...)
+	var part any
+	if loose, ok := o.Object.(*unstructured.Unstructured); ok {
+		part, _, _ = unstructured.NestedFieldNoCopy(loose.Object, path...)
+	}
+	if part == nil { // a Go type is in the way, or there is none
+		content, err := contentOf(o.Object)
+		if err != nil {
+			return nil, err
+		}
+		part, _, _ = unstructured.NestedFieldNoCopy(content, path...)
+	}
 	template := &corev1.PodTemplateSpec{}
 	if err := recode(part, template); o.kind.builtin {
 		return template, err
@@ -75,7 +106,7 @@ func usesOf(spec *corev1.PodSpec) []use {
 		}
 	}
 	for i := range spec.Volumes {
-		uses = slices.Concat(uses, mounted(&spec.Volumes[i]), credentials(&spec.Volumes[i]))
+		uses = append(append(uses, mounted(&spec.Volumes[i])...), credentials(&spec.Volumes[i])...)
 	}
 	return uses
 }

@@ -17,15 +17,7 @@ import (
 // Kind names the kind of an object that is not nil. A typed object is named by the scheme, which may be nil,
 // and otherwise by its own apiVersion and kind.
 func Kind(object runtime.Object, scheme *runtime.Scheme) (schema.GroupVersionKind, error) {
-	stated := object.GetObjectKind().GroupVersionKind()
-	var registered []schema.GroupVersionKind
-	switch object.(type) {
-	case runtime.Unstructured, *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
-	default:
-		if scheme != nil {
-			registered, _, _ = scheme.ObjectKinds(object)
-		}
-	}
+	stated, registered := object.GetObjectKind().GroupVersionKind(), Registered(object, scheme)
 	switch {
 	case len(registered) == 1:
 		return registered[0], nil
@@ -38,6 +30,19 @@ func Kind(object runtime.Object, scheme *runtime.Scheme) (schema.GroupVersionKin
 		return stated, errors.New("it has no apiVersion or no kind")
 	}
 	return stated, fmt.Errorf("the Scheme does not know %T, and the object has no apiVersion and kind", object)
+}
+
+// Registered returns the kinds that the scheme, which may be nil, has for the object's Go type. A type that can hold
+// any kind has none.
+func Registered(object runtime.Object, scheme *runtime.Scheme) (kinds []schema.GroupVersionKind) {
+	switch object.(type) {
+	case runtime.Unstructured, *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
+	default:
+		if scheme != nil {
+			kinds, _, _ = scheme.ObjectKinds(object)
+		}
+	}
+	return kinds
 }
 
 // Reference names an object of the given kind, for an Event or a Problem. It leaves out a Secret's UID, which

@@ -1,0 +1,62 @@
+package children
+
+// This file has the values that are written when they are missing and never again. Every other merge ignores them.
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+// onceOptions make any value at the paths of Once match.
+func (c *child) onceOptions() []specdiff.Option {
+	options := append(slices.Clone(c.Options), specdiff.SkipImmutable(), ownAnnotations, ownReferences)
+	for _, path := range c.Once {
+		options = append(options, specdiff.Equate(path, func(_, _ json.RawMessage) bool { return true }))
+	}
+	return options
+}
+
+// missingOnce returns the values of Once that live lacks.
+func (c *child) missingOnce() (specdiff.Diff, error) {
+	if !slices.ContainsFunc(c.Once, func(path string) bool { return !hasEntry(c.live.Object, path) }) {
+		return nil, nil
+	}
+	diff, err := specdiff.Compare(c.desired, c.live.Object, c.onceOptions()...)
+	return slices.DeleteFunc(diff, func(change specdiff.Change) bool {
+		return change.Kind != specdiff.Added || !slices.ContainsFunc(c.Once, func(path string) bool {
+			if rest, ok := strings.CutPrefix(path, "stringData"); ok && c.kind.GroupKind() == secretKind {
+				path = "data" + rest // where the server stores it
+			}
+			touches, _ := specdiff.Diff{change}.Touches(path) // Compare has checked the path
+			return touches
+		})
+	}), err
+}
+
+// hasEntry spares the usual case a comparison: the path names one key of a typed Secret, and that has a value.
+func hasEntry(live pass.Object, text string) bool {
+	secret, ok := live.(*corev1.Secret)
+	if !ok {
+		return false
+	}
+	path, _ := fieldpath.Parse(text) // specdiff has checked it
+	return len(path) == 2 && (path[0].Name == "data" || path[0].Name == "stringData") && len(secret.Data[path[1].Name]) > 0
+}
+
+// fillOnce writes the values that live lacks into the caller's own copy of it.
+func (c *child) fillOnce(own pass.Object) (specdiff.Diff, error) {
+	missing, err := c.missingOnce()
+	if err != nil || len(missing) == 0 {
+		return nil, err
+	}
+	diff, err := specdiff.MergeInto(c.desired, own, c.onceOptions()...)
+	// The merge that follows finds the other immutable changes again.
+	return slices.DeleteFunc(diff, func(change specdiff.Change) bool { return change.Immutable && !slices.Contains(missing, change) }), err
+}
