@@ -9,14 +9,24 @@
 //	}, send)
 //	meta.SetStatusCondition(&app.Status.Conditions, result.Ready)
 //
-// The operator needs get, list, watch, create, patch and delete on the kinds of its children. Where the
-// OwnerReferencesPermissionEnforcement plugin runs, it also needs update on the owner's finalizers.
+// # Permissions
+//
+// The pass needs these verbs, with list and watch for your cache:
+//
+//	on each kind of child:     get, list, watch, create, patch, delete
+//	on the owner's kind:       get
+//	on the owner's finalizers: update
+//
+// The last is needed only where the OwnerReferencesPermissionEnforcement plugin runs. A child that grants rights, such
+// as a Role, can grant only those that the operator has. A Keeper adds the rules of its own pass.
 //
 // # Traps
 //
 //   - Only what is in Live can be pruned. Keep listing a kind after its last child has gone from your code.
 //   - A child that you leave out is pruned. If rendering one fails, call [pass.Reject] in place of Run.
 //   - A child that is missing is created. A Job with ttlSecondsAfterFinished therefore runs again and again.
+//   - Store Ready in the owner's status.conditions, and give this pass's Outcome first to [pass.Join]. Without
+//     that, a spec that is reverted to what a lagging cache still shows is called ready too soon.
 //   - Manager and Set are stored in every child. Under other names, the children are another's.
 //   - A custom resource without a status may be new, or may never get one. It counts as ready unless you set
 //     AwaitStatus.

@@ -18,6 +18,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,7 +33,7 @@ import (
 
 const group = "children.example.com"
 
-// definition serves both as the owner's kind and as a custom child's.
+// definition is that of a custom child's kind, and under the name Owner that of the owner's.
 const definition = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -64,6 +65,7 @@ type app struct {
 	*cluster.Cluster
 	t           *testing.T
 	namespace   string
+	operator    client.Client // has only the permissions that the doc comments ask for
 	owner       *unstructured.Unstructured
 	request     children.Request
 	alsoWatched []client.ObjectList
@@ -75,13 +77,21 @@ type app struct {
 
 func newApp(t *testing.T) *app {
 	t.Parallel()
-	c := cluster.Shared(t)
+	return newAppOn(t, cluster.Shared(t))
+}
+
+func newAppOn(t *testing.T, c *cluster.Cluster) *app {
 	a := &app{Cluster: c, t: t, namespace: c.Namespace(t)}
-	crd := &unstructured.Unstructured{}
-	require.NoError(t, yaml.Unmarshal([]byte(definition), crd))
-	require.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), crd)))
-	a.owner = a.widget("owner").(*unstructured.Unstructured)
-	cluster.Await(t, "the owner's kind is served", func() bool { return c.Client.Create(t.Context(), a.owner) == nil })
+	for _, text := range []string{definition, strings.NewReplacer("Widget", "Owner", "widget", "owner").Replace(definition)} {
+		crd := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal([]byte(text), crd))
+		require.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), crd)))
+	}
+	a.owner = a.newOwner("owner")
+	cluster.Await(t, "both kinds are served", func() bool {
+		return c.Client.Create(t.Context(), a.widget("probe"), client.DryRunAll) == nil && c.Client.Create(t.Context(), a.owner) == nil
+	})
+	a.logIn()
 	t.Cleanup(func() {
 		require.NoError(t, c.Client.DeleteAllOf(context.Background(), &rbacv1.ClusterRole{}, client.MatchingLabels{group: a.namespace}))
 	})
@@ -97,17 +107,17 @@ func (a *app) cache() []runtime.Object {
 	var lists []runtime.Object
 	for _, list := range []client.ObjectList{
 		&corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceList{}, &corev1.PersistentVolumeClaimList{},
-		&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &appsv1.ControllerRevisionList{}, &batchv1.JobList{},
+		&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{},
 		&networkingv1.IngressList{}, &policyv1.PodDisruptionBudgetList{}, widgets,
 	} {
-		require.NoError(a.t, a.Client.List(a.t.Context(), list, client.InNamespace(a.namespace)))
+		require.NoError(a.t, a.operator.List(a.t.Context(), list, client.InNamespace(a.namespace)))
 		lists = append(lists, list)
 	}
 	roles := &rbacv1.ClusterRoleList{}
-	require.NoError(a.t, a.Client.List(a.t.Context(), roles, client.MatchingLabels{group: a.namespace}))
+	require.NoError(a.t, a.operator.List(a.t.Context(), roles, client.MatchingLabels{group: a.namespace}))
 	for _, list := range a.alsoWatched {
 		list = list.DeepCopyObject().(client.ObjectList)
-		require.NoError(a.t, a.Client.List(a.t.Context(), list, client.InNamespace(a.namespace)))
+		require.NoError(a.t, a.operator.List(a.t.Context(), list, client.InNamespace(a.namespace)))
 		lists = append(lists, list)
 	}
 	return append(lists, roles)
@@ -123,7 +133,9 @@ func (a *app) try(live []runtime.Object, all set) (children.Result, error) {
 	toServer := func(call pass.Call) error {
 		name := fmt.Sprintf("%s %s %s", call.Verb, call.Object.GetObjectKind().GroupVersionKind().Kind, call.Object.GetName())
 		a.sent = append(a.sent, name)
-		err := cluster.Send(a.t.Context(), a.Client)(call)
+		err := cluster.Send(a.t.Context(), a.operator)(call)
+		// The pass goes on after some refusals, so a missing verb need not fail a test by itself.
+		require.False(a.t, apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot "+strings.ToLower(strings.TrimPrefix(call.Verb.String(), "Try"))+" resource"), "%v", err)
 		if err == nil && call.Verb != pass.Get && call.Verb != pass.TryCreate {
 			a.written = append(a.written, name)
 		}
@@ -281,12 +293,16 @@ func (a *app) widget(name string, pieces ...string) pass.Object {
 	return maker(group+"/v1 Widget", "metadata: {namespace: "+a.namespace+"}, spec: {size: 1, color: red}")(name, pieces...)
 }
 
+func (a *app) newOwner(name string) *unstructured.Unstructured {
+	return object(group+"/v1 Owner "+name, "metadata: {namespace: "+a.namespace+"}, spec: {size: 1}").(*unstructured.Unstructured)
+}
+
 func (a *app) role(name string) pass.Object {
 	return object("rbac.authorization.k8s.io/v1 ClusterRole "+a.namespace+"-"+name, "metadata: {labels: {"+group+": "+a.namespace+"}}")
 }
 
 func (a *app) controlled() string {
-	return fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s/v1, kind: Widget, name: owner, uid: %s, controller: true}]}", group, a.owner.GetUID())
+	return fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s/v1, kind: Owner, name: owner, uid: %s, controller: true}]}", group, a.owner.GetUID())
 }
 
 func of(objects ...pass.Object) (all set) {

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -252,7 +251,7 @@ func TestTheOwnersDeletion(t *testing.T) {
 	a.patch(a.owner, `{"metadata": {"finalizers": null}}`)
 	cluster.Await(t, "the garbage collector has been", func() bool { return a.get(config("owned")) == nil })
 
-	a.owner = a.widget("owner").(*unstructured.Unstructured)
+	a.owner = a.newOwner("owner")
 	a.create(a.owner)
 	a.settle(set{{Desired: config("lasting"), Outlive: true, Adopt: true}})
 	assert.Zero(t, a.count("Create"))

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
@@ -16,8 +15,9 @@ import (
 // The fake client gives objects no UID, no generation and no defaults, and runs no controller.
 func TestOnTheFakeClient(t *testing.T) {
 	a := &app{Cluster: &cluster.Cluster{Client: fake.NewClientBuilder().Build()}, t: t, namespace: "ns"}
+	a.operator = a.Client
 	a.request = children.Request{Scheme: scheme.Scheme, Manager: "op"}
-	own := func(name string) { a.owner = a.widget(name).(*unstructured.Unstructured) }
+	own := func(name string) { a.owner = a.newOwner(name) }
 	writes := func(all set, want ...string) children.Result {
 		t.Helper()
 		a.written = nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +34,8 @@ func (a *app) database(size, setting string) set {
 
 func newDatabase(t *testing.T) *app {
 	a := newApp(t)
-	a.alsoWatched = []client.ObjectList{&corev1.PodList{}, &storagev1.StorageClassList{}}
+	a.alsoWatched = []client.ObjectList{&corev1.PodList{}, &appsv1.ControllerRevisionList{}, &storagev1.StorageClassList{}}
+	a.grant("keeper", keeperRules())
 	for _, o := range []pass.Object{
 		object("storage.k8s.io/v1 StorageClass "+a.namespace, "provisioner: example.com/none, allowVolumeExpansion: true"),
 		object("v1 PersistentVolume "+a.namespace,

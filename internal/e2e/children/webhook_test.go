@@ -22,8 +22,11 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
 )
 
-// mirrorImages makes the server rewrite the image of every Deployment and Job in the namespace.
+// mirrorImages makes the server rewrite the image of every workload in the namespace.
 func (a *app) mirrorImages() {
+	if os.Getenv("E2E_LAB") == "" {
+		a.t.Skip("the webhook listens on loopback, which only the lab's server can reach")
+	}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if json.NewDecoder(r.Body).Decode(&review) == nil {
@@ -45,7 +48,7 @@ func (a *app) mirrorImages() {
 			},
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
-				Rule:       registrationv1.Rule{APIGroups: []string{"apps", "batch"}, APIVersions: []string{"v1"}, Resources: []string{"deployments", "jobs"}},
+				Rule:       registrationv1.Rule{APIGroups: []string{"apps", "batch"}, APIVersions: []string{"v1"}, Resources: []string{"deployments", "statefulsets", "jobs"}},
 			}},
 		}},
 	}
@@ -59,9 +62,6 @@ func (a *app) mirrorImages() {
 }
 
 func TestASetSettlesUnderAWebhookAndAnOutdatedCRD(t *testing.T) {
-	if os.Getenv("E2E_LAB") == "" {
-		t.Skip("the webhook listens on loopback, which only the lab's server can reach")
-	}
 	a := newApp(t)
 	a.mirrorImages()
 	render := func(pieces ...string) set {
@@ -74,4 +74,11 @@ func TestASetSettlesUnderAWebhookAndAnOutdatedCRD(t *testing.T) {
 	a.settle(render(image("b")))
 	assert.Equal(t, 1, a.count("Delete"))
 	assert.Len(t, a.run(render(image("b"))).Problems, 1, "the field that the CRD drops")
+}
+
+func TestAKeptChildOfALaterWaveSettlesUnderAWebhook(t *testing.T) {
+	a := newDatabase(t)
+	a.mirrorImages()
+	a.settle(a.database("1Gi", "two"))
+	assert.Contains(t, a.text(statefulSet("db"), "spec", "template"), "image:mirror")
 }

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
 	"github.com/reconcilekit/reconcilekit/pass"
@@ -156,6 +157,54 @@ func TestTheOwnerIsDeletedAfterEveryWriteOfTheReplacement(t *testing.T) {
 		cluster.Await(t, "the pods are gone", func() bool { return len(w.pods()) == 0 })
 	}
 	together(t, scenarios)
+}
+
+// The pod stands for one that was made just before the set was deleted, and so has no anchor.
+func TestAFinalizerOnTheOwnerLeavesNoPodWhereverTheOperatorStops(t *testing.T) {
+	w := newSite(t, cluster.Shared(t)).newWorld(t, 3)
+	w.start()
+	w.owner.Finalizers = []string{"example.com/pass"}
+	require.NoError(t, w.Client.Update(t.Context(), w.owner))
+	w.edit()
+	w.budget = 0
+	w.intercept = func(call pass.Call, send pass.Send) error {
+		if len(w.called("Orphan")) > 0 {
+			return errStopped
+		}
+		if call.Verb == pass.Orphan {
+			unanchor := fmt.Sprintf(`{"metadata": {"ownerReferences": [{"$patch": "delete", "uid": %q}]}}`, w.owner.UID)
+			require.NoError(t, w.Client.Patch(t.Context(), &w.pods()[2], client.RawPatch(types.StrategicMergePatchType, []byte(unanchor))))
+		}
+		return send(call)
+	}
+	w.until("the set is orphaned", func(statefulset.Result) bool { return len(w.called("Orphan")) > 0 })
+	require.NoError(t, w.Client.Delete(t.Context(), w.owner))
+	cluster.Await(t, "the set is gone", func() bool { return w.set() == nil })
+	require.Empty(t, w.pods()[2].OwnerReferences)
+
+	require.NoError(t, w.Client.Get(t.Context(), client.ObjectKeyFromObject(w.owner), w.owner))
+	w.intercept, w.lag = nil, func(r *statefulset.Request) { r.Pods, r.Revisions = nil, nil }
+	w.until("the finalizer may go", func(r statefulset.Result) bool { return r.Ready.Reason == statefulset.ReasonOwnerDeleting })
+	w.owner.Finalizers = nil
+	require.NoError(t, w.Client.Update(t.Context(), w.owner))
+	cluster.Await(t, "the pods are gone", func() bool { return len(w.pods()) == 0 })
+}
+
+func TestReadyWaitsForClaimsThatTheCacheNeverShows(t *testing.T) {
+	w := newSite(t, cluster.Shared(t)).newWorld(t, 3)
+	uids := w.start()
+	w.lag, w.noResize = func(r *statefulset.Request) { r.Claims = nil }, true
+	w.edit()
+	w.until("only the volumes have yet to grow", func(r statefulset.Result) bool {
+		require.Equal(t, metav1.ConditionFalse, r.Ready.Status)
+		return r.Ready.Reason == "Expanding" && r.UpdatedReplicas == 3 && r.AvailableReplicas == 3
+	})
+	w.noResize = false
+	w.until("the set is ready and sends nothing", func(r statefulset.Result) bool {
+		calls := len(w.calls)
+		return r.Ready.Reason == pass.ReasonReady && w.reconcile().Ready.Reason == pass.ReasonReady && len(w.calls) == calls
+	})
+	w.requireEdited(uids)
 }
 
 func (w *world) deleteOwner() {
