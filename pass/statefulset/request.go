@@ -42,7 +42,8 @@ type Request struct {
 	Adopt bool
 
 	// These come from the cache, and objects of others may be among them. List the revisions of the whole
-	// namespace: the set's selector does not match the one in which the pass keeps its record.
+	// namespace: the set's selector does not match the one in which the pass keeps its record. A pod's claim that
+	// is not here is read from the server before Ready turns True.
 	Pods      []corev1.Pod
 	Claims    []corev1.PersistentVolumeClaim
 	Revisions []appsv1.ControllerRevision
