@@ -16,6 +16,7 @@ func TestApplied(t *testing.T) {
 		sent      = `"f:Left":{},"f:paused":{},"f:port":{},"f:level":{},"f:every":{},"f:size":{},"f:pair":{}`
 		oddSent   = `{"f:spec":{` + sent + `}}`
 		oddAdmins = `{"f:spec":{"f:admins":{},` + sent + `}}`
+		group     = `{"f:spec":{"f:groups":{"k:{\"name\":\"g\"}":{".":{},"f:name":{},"f:rules":{}}}}}`
 		twoKeys   = `{"f:data":{"f:a":{},"f:b":{}}}`
 	)
 	tests := []struct {
@@ -75,7 +76,22 @@ func TestApplied(t *testing.T) {
 			name: "a field dropped inside an atomic list", in: podSpec, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: a, effect: NoExecute}]",
 			mine: `{"f:spec":{"f:template":{"f:spec":{"f:tolerations":{}}}}}`, want: `spec.template.spec.tolerations[0].effect: remove "NoExecute"`,
 		},
-		{name: "a custom list's keys come from the entry", in: custom, only: untyped, desired: "users: [{name: a}]", live: "users: [{name: a, role: r}]", mine: `{"f:spec":{"f:users":{"k:{\"name\":\"a\"}":{".":{},"f:name":{},"f:role":{}}}}}`, want: ownership},
+		{name: "a custom list's keys come from the entry", in: custom, only: untyped, desired: "users: [{name: a}]", live: "users: [{name: a, role: r}]", mine: `{"f:spec":{"f:users":{"k:{\"name\":\"a\"}":{".":{},"f:name":{},"f:role":{}}}}}`, want: `spec.users[name=a].role: remove "r"`},
+		{name: "so another's item may stand in it", in: custom, only: untyped, desired: "groups: [{name: g, rules: [1]}]", live: "groups: [{name: h}, {name: g, rules: [1]}]", mine: group},
+		{
+			name: "and an atomic list in its item is replaced", in: custom, only: untyped, desired: "groups: [{name: g, rules: [{host: a}]}]", live: "groups: [{name: g, rules: [{host: a, admin: true}]}]",
+			mine: group, want: "spec.groups[name=g].rules[0].admin: remove true",
+		},
+		{
+			name: "with the zeros that it has gained", in: custom, only: untyped, desired: "groups: [{name: g, rules: [{host: a, admin: false}]}]", live: "groups: [{name: g, rules: [{host: a}]}]",
+			mine: group, want: "spec.groups[name=g].rules[0].admin: add false",
+		},
+		{name: "also in raw content", in: odd, only: untyped, desired: "raw: {l: [{a: 1, b: false}]}", live: "raw: {l: [{a: 1}]}", mine: `{"f:spec":{"f:raw":{"f:l":{}}}}`, want: "spec.raw.l[0].b: add false"},
+		{name: "a part of its key may be a default", in: custom, only: untyped, desired: "ports: [{port: 80, targetPort: 1}]", live: "ports: [{port: 80, protocol: TCP, targetPort: 1}]", mine: port},
+		{
+			name: "but then hides no new item", in: custom, only: untyped, desired: "ports: [{port: 80, protocol: UDP, targetPort: 1}, {port: 80, targetPort: 1}]",
+			live: "ports: [{port: 80, protocol: UDP, targetPort: 1}, {port: 80, protocol: TCP, targetPort: 1}]", mine: port, want: ownership,
+		},
 	}
 	for _, tt := range tests {
 		for _, f := range []form{typed, untyped} {

@@ -242,7 +242,7 @@ func (c *comparison) describe(found *walk.Result) Diff {
 func (c *comparison) withRecord(result outcome, deferredRemovals [][]string) (outcome, error) {
 	wanted := c.wanted.Keep(c.past.Owned, deferredRemovals)
 	for _, change := range result.changes {
-		if change.OtherOwner != "" { // giving the list up lets the other owner change it
+		if change.OtherOwner != "" && change.Kind != walk.Reordered { // giving the list up lets the other owner change it
 			wanted = cmp.Or(wanted, c.records.Stored()).Without(change.RecordPath)
 		}
 	}

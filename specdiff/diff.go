@@ -59,7 +59,8 @@ type Change struct {
 	// for a custom resource from its [Schema] and the option [Immutable].
 	Immutable bool
 	// OtherOwner is set where the value is an atomic list that this owner has recorded with [Track] too. The
-	// change is not made, since each would undo the other's: one of the two has to stop setting the list.
+	// change is not made, since each would undo the other's: one of the two has to stop setting the list. It is
+	// also set where two owners want another order for the same items. The one whose name sorts first has its way.
 	OtherOwner string `json:",omitempty"`
 }
 

@@ -46,6 +46,10 @@ func TestOverlay(t *testing.T) {
 			name: "a variable follows the one that it now refers to", in: container, base: "env: [{name: A, value: x}, {name: B, value: x}]", override: "env: [{name: C, value: x}, {name: A, value: $(C)}]",
 			want: "env: [{name: B, value: x}, {name: C, value: x}, {name: A, value: $(C)}]",
 		},
+		{
+			name: "and takes along those that refer to it", in: container, base: "env: [{name: A, value: x}, {name: B, value: $(A)}]", override: "env: [{name: C, value: x}, {name: A, value: $(C)}]",
+			want: "env: [{name: C, value: x}, {name: A, value: $(C)}, {name: B, value: $(A)}]",
+		},
 		{name: "a named port gets another number", in: container, base: "ports: [{name: http, containerPort: 80}]", override: "ports: [{name: http, containerPort: 81}]", want: "ports: [{name: http, containerPort: 81}]"},
 		{name: "another type drops what belongs to the old one", in: deployment.spec(), base: "strategy: {rollingUpdate: {maxSurge: 1}}", override: "strategy: {type: Recreate}", want: "strategy: {type: Recreate}"},
 		{name: "and the other way round", in: deployment.spec(), base: "strategy: {type: Recreate}", override: "strategy: {rollingUpdate: {maxSurge: 1}}", want: "strategy: {rollingUpdate: {maxSurge: 1}}"},

@@ -72,7 +72,23 @@ func TestRemovals(t *testing.T) {
 			want: []string{"record"},
 		},
 		{
-			name: "nor a foreign member with other keyed items", in: custom, opts: options{specdiff.AllowAdditions(), specdiff.ListKeys("spec.groups[*].users", "name")},
+			name: "a field that we drop goes although its value has drifted", in: podSpec, earlier: was("tolerations: [{key: a, tolerationSeconds: 5}]"), desired: "tolerations: [{key: a}]",
+			live: "tolerations: [{key: a, tolerationSeconds: 6, effect: NoExecute}]", want: []string{"tolerations[0].tolerationSeconds: remove 6"},
+		},
+		{
+			name: "each drifted member loses its own", in: custom, earlier: was("items: [{a: 1, b: 1}, {a: 2, c: 1}]"), desired: "items: [{a: 1}, {a: 2}]", live: "items: [{a: 1, b: 2}, {a: 2, c: 2}]",
+			want: []string{"items[0].b: remove 2", "items[1].c: remove 2"},
+		},
+		{
+			name: "but in an open list it may be another's", in: pod, earlier: was("tolerations: [{key: b, tolerationSeconds: 5}]"), desired: "tolerations: [{key: a}]",
+			live: "tolerations: [{key: a, tolerationSeconds: 300}]", want: []string{"record"},
+		},
+		{
+			name: "a null that was sent at creation keeps no dropped object alive", in: custom, earlier: was("acme: {email: a, k: null}"), desired: "ca: {}", live: "acme: {email: a, k: null}",
+			want: []string{`acme.email: remove "a"`, "ca: add {}"}, merged: "ca: {}",
+		},
+		{
+			name: "a foreign member with other keyed items is not ours", in: custom, opts: options{specdiff.AllowAdditions(), specdiff.ListKeys("spec.groups[*].users", "name")},
 			earlier: was("groups: [{users: [{name: mine}]}]"), live: "groups: [{users: [{name: other}]}]", want: []string{"record"},
 		},
 		{

@@ -2,6 +2,7 @@ package specdiff_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +22,22 @@ func TestVariablesOfOthers(t *testing.T) {
 		{
 			name: "so does one whose value changes, and ours that need it", in: container, desired: "env: [" + dsn + ", {name: URL, value: $(DSN)}]", live: "env: [{name: DSN, value: x}, {name: URL, value: $(DSN)}, {name: PW}]",
 			want: []string{`env[name=DSN].value: "x" -> "db:$(PW)"`}, merged: "env: [{name: PW}, " + dsn + ", {name: URL, value: $(DSN)}]",
+		},
+		{
+			name: "another's stays behind ours that it needs", in: container, desired: "env: [" + dsn + ", {name: H}, {name: URL, value: $(H)}]", live: "env: [{name: H}, {name: URL, value: $(H)}, {name: T, value: $(H)}, {name: PW}]",
+			want: []string{added}, merged: "env: [{name: PW}, " + dsn + ", {name: H}, {name: URL, value: $(H)}, {name: T, value: $(H)}]",
+		},
+		{
+			name: "also when ours change places", in: container, desired: "env: [{name: B}, {name: A, value: $(B)}]", live: "env: [{name: A, value: $(B)}, {name: T, value: $(A)}, {name: B}]",
+			want: []string{`env: reorder ["A","B"] -> ["B","A"]`}, merged: "env: [{name: B}, {name: A, value: $(B)}, {name: T, value: $(A)}]",
+		},
+		{
+			name: "an ignored one is another's", in: container, opts: options{specdiff.Ignore("spec.template.spec.containers[*].env[name=PW]")}, desired: "env: [{name: A}, {name: PW}, " + dsn + "]", live: "env: [{name: A}, {name: PW}]",
+			want: []string{added}, merged: "env: [{name: A}, {name: PW}, " + dsn + "]",
+		},
+		{
+			name: "where not all can work, our own order holds", in: container, desired: "env: [" + dsn + ", {name: H, value: $(DSN)}]", live: "env: [{name: H, value: $(DSN)}, {name: PW, value: $(H)}]",
+			want: []string{added}, merged: "env: [" + dsn + ", {name: H, value: $(DSN)}, {name: PW, value: $(H)}]",
 		},
 		{name: "one that stands is not moved, which would restart its pods", in: container, desired: "env: [" + dsn + "]", live: "env: [" + dsn + ", {name: PW}]"},
 		{name: "a command names no variable", in: container, desired: "env: [{name: A, value: $(date)}, {name: B}]", live: "env: [{name: B}, {name: A, value: $(date)}]"},
@@ -89,6 +106,38 @@ func TestTwoOwnersOfOneAtomicList(t *testing.T) {
 			settle("second", "args: [d]", "")
 			settle("first", "args: [d]", "")
 		})
+	}
+}
+
+func TestTwoOwnersOfOneOrder(t *testing.T) {
+	tests := []struct {
+		name          string
+		in            frame
+		first, second string
+		left          bool
+	}{
+		{"members without keys", container, "envFrom: [{prefix: a}, {prefix: b}]", "envFrom: [{prefix: b}, {prefix: a}]", true},
+		{"a custom resource's", odd, "users: [{name: a}, {name: b}]", "users: [{name: b}, {name: c}, {name: a}]", true},
+		{"keyed items", podSpec, "initContainers: [{name: a}, {name: b}]", "initContainers: [{name: b}, {name: a}]", true},
+		{"one item in common orders nothing", podSpec, "initContainers: [{name: a}, {name: b}]", "initContainers: [{name: c}, {name: a}]", false},
+	}
+	for _, tt := range tests {
+		for _, f := range []form{typed, untyped} {
+			t.Run(tt.name+"/"+string(f), func(t *testing.T) {
+				live := f.of(t, tt.in.stored(t, ""))
+				pass := func(owner, fields string) specdiff.Diff {
+					diff, err := specdiff.MergeInto(f.of(t, tt.in.parse(t, fields)), live, specdiff.Track(owner))
+					require.NoError(t, err)
+					return diff
+				}
+				pass("second", tt.second)
+				pass("first", tt.first)
+				settled := live.DeepCopyObject()
+				assert.Equal(t, tt.left, strings.Contains(pass("second", tt.second).String(), "left to its other owner, first"))
+				assert.Empty(t, pass("first", tt.first))
+				assert.Equal(t, settled, live)
+			})
+		}
 	}
 }
 

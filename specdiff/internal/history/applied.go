@@ -36,14 +36,15 @@ func (a *Apply) own() (fields schema.Object, usable, exists bool) {
 // apply is what the entry shows beside the paths.
 type apply struct {
 	typed  bool
-	atomic map[*record.Node]bool // the values that are replaced whole
-	zeros  map[*record.Node]bool // those for which desired spells out a zero that the server fills
+	atomic map[*record.Node]bool     // the values that are replaced whole
+	zeros  map[*record.Node]bool     // those for which desired spells out a zero that the server fills
+	keys   map[*record.Node][]string // of the lists whose type does not say that they have any
 }
 
 // Read returns what the manager applied before and what others own, and whether applying desired would leave
 // the manager owning what it does now. Desired is a tree that has not been normalized.
 func (a *Apply) Read(root *plan.Cursor, desired, live any) (_ Cursor, sameOwnership bool) {
-	h := Cursor{apply: &apply{a.Typed, map[*record.Node]bool{}, map[*record.Node]bool{}}}
+	h := Cursor{apply: &apply{a.Typed, map[*record.Node]bool{}, map[*record.Node]bool{}, map[*record.Node][]string{}}}
 	var others []schema.Object
 	for i := range a.Entries {
 		e := &a.Entries[i]
@@ -52,7 +53,7 @@ func (a *Apply) Read(root *plan.Cursor, desired, live any) (_ Cursor, sameOwners
 		}
 		if fields, ok := e.owned(); ok {
 			var reader entryReader
-			others, h.Others = append(others, fields), append(h.Others, Other{e.manager, reader.read(root, fields, nil, nil)})
+			others, h.Others = append(others, fields), append(h.Others, Other{Owner: e.manager, Node: reader.read(root, fields, nil, nil)})
 		}
 	}
 	fields, usable, exists := a.own()
@@ -107,7 +108,7 @@ func (r *entryReader) read(at *plan.Cursor, owned schema.Object, desired any, ot
 		isList = isList || strings.HasPrefix(key, "k:") || strings.HasPrefix(key, "v:")
 	}
 	if isList {
-		return record.New(at.Name, r.items(at, owned, list, others))
+		return r.list(at, owned, list, others)
 	}
 	object, _ := desired.(schema.Object)
 	return record.New(at.Name, r.fields(at, owned, object, others))
@@ -182,7 +183,7 @@ func claims(at *plan.Cursor, value any) bool {
 	return false
 }
 
-func (r *entryReader) items(at *plan.Cursor, owned schema.Object, desired []any, others []schema.Object) []*record.Node {
+func (r *entryReader) list(at *plan.Cursor, owned schema.Object, desired []any, others []schema.Object) *record.Node {
 	var children []*record.Node
 	var key itemkey.Key
 	var unowned map[string]any // desired items by key
@@ -192,10 +193,11 @@ func (r *entryReader) items(at *plan.Cursor, owned schema.Object, desired []any,
 			continue
 		}
 		if unowned == nil {
-			key, unowned = keyOf(at, identity), make(map[string]any, len(desired))
+			key, unowned = keyOf(at, identity, desired), make(map[string]any, len(desired))
 			for _, item := range desired {
 				unowned[key.Text(item)] = item
 			}
+			r.differs = r.differs || len(unowned) < len(desired) // of two with one name, only one can be held against the entry
 		}
 		name := key.Text(identity)
 		item, wanted := unowned[name]
@@ -219,7 +221,11 @@ func (r *entryReader) items(at *plan.Cursor, owned schema.Object, desired []any,
 		itemAt := at.Item(item, -1, 0)
 		r.differs = r.differs || !itemAt.Ignored()
 	}
-	return children
+	node := record.New(at.Name, children)
+	if r.apply != nil && !at.IsKeyed() && len(key.Fields) > 0 && key.Fields[0] != "" {
+		r.keys[node] = key.Fields
+	}
+	return node
 }
 
 // identityOf returns the key or the value by which an entry names an item, or nil: "." is the list itself.
@@ -230,8 +236,9 @@ func identityOf(element string) any {
 	return decodeFields(element[len("k:"):])
 }
 
-// keyOf returns the key of a list, going by one item's identity where it is not known.
-func keyOf(list *plan.Cursor, identity any) itemkey.Key {
+// keyOf returns the key of a list, going by one item's identity where it is not known. A part that a desired item
+// leaves to its default, which is not known either, is then left out.
+func keyOf(list *plan.Cursor, identity any, desired []any) itemkey.Key {
 	object, isObject := identity.(schema.Object)
 	switch {
 	case !isObject:
@@ -239,5 +246,12 @@ func keyOf(list *plan.Cursor, identity any) itemkey.Key {
 	case list.IsKeyed():
 		return list.Key()
 	}
-	return itemkey.Of(list.Type, slices.Sorted(maps.Keys(object)))
+	fields := slices.Sorted(maps.Keys(object))
+	given := slices.DeleteFunc(slices.Clone(fields), func(name string) bool {
+		return slices.ContainsFunc(desired, func(item any) bool { return schema.Lookup(item, name) == nil })
+	})
+	if len(given) > 0 {
+		fields = given
+	}
+	return itemkey.Of(list.Type, fields)
 }

@@ -61,7 +61,7 @@ func (a *Apply) digest(at *plan.Cursor, owned schema.Object, keys []string, dept
 			if identity == nil || at.IsKeyed() == schema.IsScalar(identity) {
 				return 0, false
 			}
-			key := keyOf(at, identity)
+			key := keyOf(at, identity, nil)
 			if slices.ContainsFunc(key.Fields, func(name string) bool { return name != "" && schema.Lookup(identity, name) == nil }) {
 				return 0, false // it may stand beside an item whose key is a zero, and has the same name here
 			}

@@ -35,6 +35,13 @@ const (
 type Other struct {
 	Owner string
 	Node  *record.Node
+	// Senior is set if its name sorts before ours, which settles whose order a list has.
+	Senior bool
+}
+
+func (o Other) at(node *record.Node) Other {
+	o.Node = node
+	return o
 }
 
 // Since returns h for an owner who has set the paths of before, and now sets those of wanted.
@@ -51,8 +58,8 @@ func (h Cursor) Forgotten() Cursor {
 	return h
 }
 
-// Child returns the history of a field, map key or keyed item. It sets the tolerance of at, the child's
-// cursor, where an apply would replace the value whole.
+// Child returns the history of a field, map key or keyed item. It tells at, the child's cursor, what only
+// managedFields show: that an apply would replace the value whole, or the key of a list.
 func (h Cursor) Child(name string, at *plan.Cursor) Cursor {
 	return h.child(h.Owned.Union(name), name, at)
 }
@@ -64,11 +71,14 @@ func (h Cursor) child(owned *record.Node, name string, at *plan.Cursor) Cursor {
 	}
 	for _, other := range h.Others {
 		if node := other.Node.Child(name); node != nil {
-			child.Others = append(child.Others, Other{other.Owner, node})
+			child.Others = append(child.Others, other.at(node))
 		}
 	}
 	if h.apply != nil && h.apply.atomic[child.Owned] {
 		at.Tolerance = at.Tolerance.Replaced(at.Type)
+	}
+	if h.apply != nil && h.apply.keys[child.Owned] != nil {
+		at.KeyBy(h.apply.keys[child.Owned])
 	}
 	return child
 }

@@ -1,6 +1,9 @@
 package history
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
 )
@@ -14,8 +17,9 @@ type List struct {
 	unions  map[string]*record.Node
 	dropped map[string]int // keyed: how many items of each key were ours, and are no longer desired
 
-	recognition           // keyless: which live items are our members
-	others      [][]Other // and who else has recorded each
+	recognition                // keyless: which live items are our members
+	others      [][]Other      // and who else has recorded each
+	lost        []*record.Node // the members that we drop, and that no item is
 }
 
 // List returns the history of the items of the list here.
@@ -107,7 +111,60 @@ func (l *List) Member(i, j int, matches bool) Cursor {
 		return Cursor{State: Settled}
 	}
 	h.Owned, h.State, h.rearranged = l.was[j], Changed, h.rearranged || matches && l.State == Settled
+	if matches && h.Owned == nil && l.Owned != nil && l.live.List.IsClosed(l.live.Values) {
+		h.Owned = l.takeLost(j)
+	}
 	return h
+}
+
+// takeLost returns the member that the live item j is likeliest to have been before someone changed a value in it,
+// among those that we drop and that no item is. It is nil if there is none.
+func (l *List) takeLost(j int) *record.Node {
+	const mostTried = 8 // or else many changed members would cost quadratic time
+	if l.lost == nil {
+		surplus := maps.Clone(l.missing)
+		for _, member := range l.wantedRecords() {
+			surplus[member.Name]--
+		}
+		l.lost = slices.DeleteFunc(slices.Clone(l.Owned.Children), func(member *record.Node) bool {
+			surplus[member.Name]--
+			return surplus[member.Name] < 0
+		})
+	}
+	at, best, bestScore := l.live.At(j), -1, 0
+	for k, member := range l.lost[:min(len(l.lost), mostTried)] {
+		if score, _ := presence(&at, l.live.Values[j], member); best < 0 || score > bestScore {
+			best, bestScore = k, score
+		}
+	}
+	if best < 0 {
+		return nil
+	}
+	member := l.lost[best]
+	l.lost[best], l.lost = l.lost[0], l.lost[1:]
+	return member
+}
+
+// KeeperOfOrder returns a senior owner who has recorded live items that do not stand as we want them, or "".
+// Positions are those of our items, in our order. If both owners put them in order, they would do so for ever.
+func (l *List) KeeperOfOrder(positions []int) string {
+	last := map[string]int{}
+	for _, j := range positions {
+		for _, other := range l.othersOfItem(j) {
+			if other.Senior && j < last[other.Owner] {
+				return other.Owner
+			}
+			last[other.Owner] = j
+		}
+	}
+	return ""
+}
+
+func (l *List) othersOfItem(j int) []Other {
+	if l.live.Keys == nil {
+		return l.OthersOf(j)
+	}
+	return slices.DeleteFunc(slices.Clone(l.Others), func(other Other) bool { return other.Node.Child(l.live.Keys[j]) == nil })
 }
 
 // Extra returns the history of a live item that desired lacks, and whether it was ours. At is its cursor.
@@ -132,7 +189,7 @@ func (l *List) OthersOf(j int) []Other {
 		for _, other := range l.Others {
 			for k, member := range recognise(l.live, other.Node.Children).was {
 				if member != nil {
-					l.others[k] = append(l.others[k], Other{other.Owner, member})
+					l.others[k] = append(l.others[k], other.at(member))
 				}
 			}
 		}

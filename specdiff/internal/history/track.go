@@ -49,7 +49,7 @@ func ReadRecords(annotations map[string]string, key string) *Records {
 			continue
 		}
 		if parsed, err := record.Parse(text); err == nil {
-			r.Others = append(r.Others, Other{strings.TrimPrefix(name, record.KeyPrefix), parsed})
+			r.Others = append(r.Others, Other{strings.TrimPrefix(name, record.KeyPrefix), parsed, name < key})
 		} else {
 			r.OtherIsUnreadable = r.OtherIsUnreadable || text != ""
 		}

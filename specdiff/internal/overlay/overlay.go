@@ -11,6 +11,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/itemkey"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/toposort"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
 )
 
@@ -81,7 +82,9 @@ func (o *overlay) object(t *schema.Type, base, override schema.Object) schema.Ob
 func (o *overlay) list(t *schema.Type, base, override []any) []any {
 	identity := identityOf(t)
 	positions, named := make(map[string]int, len(base)), map[string]int{}
+	needs := make([][]int, len(base))
 	for j, item := range base {
+		needs[j] = references(t, item, positions)
 		positions[identity(item)] = j // of repeats the last, which is the one that counts
 		if name, unique := uniqueName(t, item); unique {
 			named[name] = j
@@ -102,19 +105,13 @@ func (o *overlay) list(t *schema.Type, base, override []any) []any {
 		if found {
 			item = o.below(fieldpath.Index(i), t.Elem, base[j], item)
 		}
-		if found && t.Order == schema.OrderedByReference && refersToLater(item, j, positions) {
-			base[j], found = moved{}, false
-		}
 		if !found {
-			j, base = len(base), append(base, nil)
+			j, base, needs = len(base), append(base, nil), append(needs, nil)
 		}
-		base[j], positions[key] = item, j
+		base[j], positions[key], needs[j] = item, j, references(t, item, positions)
 	}
-	return slices.DeleteFunc(base, func(item any) bool { return item == moved{} })
+	return toposort.Sort(base, needs)
 }
-
-// moved holds the old position of an item that has gone to the end.
-type moved struct{}
 
 func uniqueName(t *schema.Type, item any) (string, bool) {
 	if t.UniqueName == nil {
@@ -124,8 +121,16 @@ func uniqueName(t *schema.Type, item any) (string, bool) {
 	return name, unique && name != ""
 }
 
-func refersToLater(variable any, position int, positions map[string]int) (found bool) {
-	schema.EachVariable(schema.Text(schema.Lookup(variable, "value")), func(name string) { found = found || positions[name] > position })
+// references returns the positions of the env vars that an item refers to, which it has to follow.
+func references(t *schema.Type, item any, positions map[string]int) (found []int) {
+	if t.Order != schema.OrderedByReference {
+		return nil
+	}
+	schema.EachVariable(schema.Text(schema.Lookup(item, "value")), func(name string) {
+		if j, isDefined := positions[name]; isDefined {
+			found = append(found, j)
+		}
+	})
 	return found
 }
 

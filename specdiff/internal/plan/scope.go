@@ -121,6 +121,9 @@ func (s *Scope) Key(t *schema.Type) itemkey.Key {
 	return itemkey.Of(t, nil)
 }
 
+// KeyBy makes the list here one with those keys, as ListKeys does.
+func (s *Scope) KeyBy(keys []string) { s.apply(&Rule{Effect: ListKeys, Keys: keys}) }
+
 // Closes reports whether the list or map here, which has type t, may have no members but the desired ones.
 func (s *Scope) Closes(t *schema.Type) bool {
 	if s.listKeys != nil {

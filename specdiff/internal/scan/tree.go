@@ -252,7 +252,7 @@ func (s *Scanner) absent(f *schema.Field, t *schema.Type, name string, desired a
 		return 0, false
 	case t.IsZero(desired):
 		s.LacksZero = s.LacksZero || f.KeepsZero
-		return 0, !f.KeepsZero || !at.Has(plan.RequireZeros)
+		return 0, !f.KeepsZero || !at.Has(plan.RequireZeros) && s.Digest != Claimed
 	case isObject && !at.Has(plan.Equate):
 		for _, value := range object {
 			if value == nil {

@@ -32,8 +32,9 @@ func (w *walker) reorder(m *listMerge) {
 		return
 	}
 	if m.orderCounts() {
+		otherOwner := m.past.KeeperOfOrder(positions)
 		slices.Sort(positions)
-		m.moved = w.report(&m.at, Change{Kind: Reordered, Desired: names(&m.desired, ours), Live: names(&m.live, positions)})
+		m.moved = w.report(&m.at, Change{Kind: Reordered, Desired: names(&m.desired, ours), Live: names(&m.live, positions), OtherOwner: otherOwner})
 	} else {
 		m.moved = m.changed && m.closed // it is rewritten anyway, and may as well read as desired does
 	}
@@ -118,41 +119,4 @@ func (m *listMerge) arrange() []entry {
 		}
 	}
 	return append(entries, before[len(standing)]...)
-}
-
-// afterTheirVariables moves each env var that we write behind the variables of others that it refers to, since
-// a reference sees only earlier ones. Where the order of ours counts, those that follow it move along.
-func (m *listMerge) afterTheirVariables(entries []entry) []entry {
-	defined := map[string]int{} // the first position of each variable that is not ours
-	for k, e := range slices.Backward(entries) {
-		if e.desired == pair.None && m.desired.Count(m.live.Keys[e.live]) == 0 {
-			defined[m.live.Keys[e.live]] = k
-		}
-	}
-	if len(defined) == 0 {
-		return entries
-	}
-	ordered, earliest := m.desired.OrderCounts(), 0
-	behind := map[int][]entry{} // ours that move, by the position that they follow
-	var result []entry
-	for k, e := range entries {
-		position := k
-		if e.desired != pair.None {
-			if m.written[e.desired] || m.moved {
-				schema.EachVariable(schema.Text(schema.Lookup(m.desired.Values[e.desired], "value")), func(name string) {
-					position = max(position, defined[name])
-				})
-			}
-			if ordered {
-				position = max(position, earliest)
-				earliest = position
-			}
-		}
-		if position > k {
-			behind[position] = append(behind[position], e)
-		} else {
-			result = append(append(result, e), behind[k]...)
-		}
-	}
-	return result
 }

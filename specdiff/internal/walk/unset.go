@@ -55,9 +55,11 @@ func (at *position) isEmptied(rest any) bool {
 	return at.Type.IsZero(rest) || at.Field.KeepsZero && !at.Expects(plan.Ignore) && holdsNothing(at.Name, rest)
 }
 
-// holdsNothing reports whether a value is made only of empty lists and plain containers, which a record may lack.
+// holdsNothing reports whether a value is made only of nulls, empty lists and plain containers, which a record may lack.
 func holdsNothing(name string, value any) bool {
 	switch v := schema.Open(value).(type) {
+	case nil:
+		return true
 	case []any:
 		return len(v) == 0
 	case schema.Object:

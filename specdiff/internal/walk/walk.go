@@ -167,13 +167,13 @@ func (w *walker) absent(at *position, desired any) (merged any, changed bool) {
 }
 
 // writesZero reports whether a zero that matches absence is written all the same, in a field where the server
-// would keep it: when desired first has it, or an option asks for it.
+// would keep it: when desired first has it, an apply replaces what holds it, or an option asks for it.
 func (w *walker) writesZero(at *position) bool {
 	if w.Creating {
 		return at.Field.KeepsZero || at.Field.ZeroIsSet && at.Field.Required
 	}
-	inAtomicApply := at.past.IsApplied() && at.Tolerance.IsExact()
-	return at.Field.KeepsZero && (at.Has(plan.RequireZeros) || at.past.IsNew() && !inAtomicApply)
+	replacedByApply := at.past.IsApplied() && at.Tolerance.IsExact()
+	return at.Field.KeepsZero && (at.Has(plan.RequireZeros) || at.past.IsNew() || replacedByApply)
 }
 
 func (w *walker) replace(at *position, desired, live any) (any, bool) {
