@@ -85,6 +85,17 @@ func shuffled(random *rand.Rand, value any) any {
 	return value
 }
 
+// withBlanks returns a copy of an object whose untyped content, if it has any, may have gained a null or a zero.
+func withBlanks(random *rand.Rand, content object) object {
+	content = runtime.DeepCopyJSON(content)
+	for _, name := range []string{"raw", "any", "values"} {
+		if fields, ok := schema.Lookup(content, "spec", name).(object); ok && random.IntN(2) == 0 {
+			fields["blank"] = []any{nil, nil, false, "", int64(0), object{}, []any{}}[random.IntN(7)]
+		}
+	}
+	return content
+}
+
 // appliedFields returns the fields that a manager owns after applying a value, as the server works them out.
 func appliedFields(t *schema.Type, value any) object {
 	fields := object{}
@@ -136,6 +147,7 @@ func randomScene(t *testing.T, kind string, seed int64, desiredForm form) scene 
 	if random.IntN(2) == 0 {
 		s.desired = nearby(t, earlier, random)
 	}
+	s.desired, s.live = withBlanks(random, s.desired), withBlanks(random, s.live)
 	history := []string{"none", "Track", "Track", "two owners", "Previous", "Applied"}[random.IntN(6)]
 	switch s.names = append(s.names, history); history {
 	case "two owners", "Track":
@@ -221,13 +233,19 @@ func TestEveryFieldOfAWorkloadIsScanned(t *testing.T) {
 	require.True(t, specdiff.SurelyMatches(full, live, track))
 	edits := 0
 	for edit := range variation.Edits(content) {
-		if desired := typed.of(t, edit.Object); desired != nil && specdiff.SurelyMatches(desired, live, track) {
-			diff, err := walk(desired, live, track)
-			require.NoError(t, err)
-			require.Empty(t, diff, edit.Path)
-		} else {
-			edits++
+		desired := typed.of(t, edit.Object)
+		if desired == nil {
+			continue
 		}
+		// With Track, the digest would give away a miss that the scan has overlooked.
+		for _, opts := range []options{nil, {track}} {
+			want, wantErr := walk(desired, live, opts...)
+			got, err := specdiff.Compare(desired, live, opts...)
+			require.Equal(t, wantErr, err, edit.Path)
+			require.Equal(t, want, got, edit.Path)
+			require.False(t, len(want) > 0 && specdiff.SurelyMatches(desired, live, opts...), edit.Path)
+		}
+		edits++
 	}
 	require.Greater(t, edits, 300)
 }

@@ -33,6 +33,7 @@ func TestBadInputIsAnErrorThatNamesItsCause(t *testing.T) {
 	loop.Next, cyclic["self"], *selfPointer = loop, cyclic, selfPointer
 	deep := nested(300, func(v any) any { return []any{v} })
 	doubling := nested(60, func(v any) any { return []any{v, v} })
+	beta := kind("networking.k8s.io/v1beta1", "Ingress")
 	d, u := &appsv1.Deployment{}, func(f frame, text string) object { return f.parse(t, text) }
 	tests := []struct {
 		name          string
@@ -59,6 +60,14 @@ func TestBadInputIsAnErrorThatNamesItsCause(t *testing.T) {
 		{name: "an endless quantity", desired: u(container, "resources: {limits: {cpu: '1e999999999'}}"), live: d, want: "must be a quantity"},
 		{name: "a secret that is not base64", desired: u(secret, "data: {k: hunter2!}"), live: &corev1.Secret{}, want: "data.k: Invalid value: must be a string in base64"},
 		{name: "a field that live cannot hold", desired: u(deployment.spec(), "replica: 1"), live: d, want: "desired.spec.replica: Invalid value: is not a field"},
+		{name: "a function in a list", desired: object{"l": []any{func() {}}}, live: object{"l": []any{}}, opts: options{specdiff.AllowAdditions()}, want: "desired.l[0]"},
+		{name: "one in live, where desired has a zero", desired: object{"f": false}, live: object{"f": func() {}}, want: "live.f"},
+		{name: "one that only live has, beside a difference", desired: object{"a": "x"}, live: object{"a": "y", "b": object{"f": func() {}}}, want: "live.b.f"},
+		{name: "a bad value that Equate would take", desired: u(deployment.spec(), "strategy: {type: 1}"), live: u(deployment.spec(), "strategy: {type: 1}"), opts: options{specdiff.Equate("spec.strategy", func(_, _ any) bool { return true })}, want: "must be a string"},
+		{name: "one in a member that is ignored", desired: u(pod, "tolerations: [{key: 1}]"), live: u(pod, "tolerations: [{key: 1}]"), opts: options{specdiff.Ignore("spec.tolerations[*].key"), specdiff.Previous(u(pod, ""))}, want: "must be a string"},
+		{name: "one that the server would rewrite", desired: u(secret, "stringData: {k: 1}"), live: u(secret, "data: {k: MQ==}"), want: "desired.stringData.k"},
+		{name: "or drop", desired: u(podSpec, "serviceAccount: 1, serviceAccountName: a"), live: u(podSpec, "serviceAccountName: a"), want: "serviceAccount: Invalid value: must be a string"},
+		{name: "a misspelled field of a beta kind's metadata", desired: u(beta, ""), live: u(beta, ""), opts: options{specdiff.Ignore("metadata.label")}, want: `no field "label"`},
 		{name: "a bad previous", desired: d, live: d, opts: options{specdiff.Previous(cyclic)}, want: "previous.self"},
 
 		{name: "a nil option", opts: options{nil}, want: "one is nil"},

@@ -58,6 +58,7 @@ func TestSteadyStatesNeedNoWalker(t *testing.T) {
 		}
 		return "env: [" + strings.Join(variables, ", ") + "]"
 	}
+	letters := strings.Split("abcdefghijklmopqrstu", "")
 	anyImage := specdiff.Equate(image, func(_, _ string) bool { return true })
 	tests := []struct {
 		name          string
@@ -67,12 +68,14 @@ func TestSteadyStatesNeedNoWalker(t *testing.T) {
 	}{
 		{name: "another order", in: podSpec, desired: "containers: [{name: a}, {name: b}], tolerations: [{key: a}, {key: b}]", live: "containers: [{name: b}, {name: a}], tolerations: [{key: b}, {key: a}]"},
 		{name: "of a long list", in: container, desired: many(func(i int) int { return i }), live: many(func(i int) int { return 79 - i })},
+		{name: "of a long set", in: configMap, desired: "metadata: {finalizers: [" + strings.Join(letters, ", ") + "]}", live: "metadata: {finalizers: [" + strings.Join(append(letters[1:], "a"), ", ") + "]}"},
 		{name: "of a set", in: configMap, desired: "metadata: {finalizers: [a, b]}", live: "metadata: {finalizers: [b, c, a]}"},
 		{name: "Exact, with defaults", in: container, desired: "image: 'i:1'", live: "image: 'i:1', imagePullPolicy: IfNotPresent", opts: options{specdiff.Exact("spec.template.spec.containers")}},
 		{name: "Equate", in: container, desired: "image: a", live: "image: b", opts: options{anyImage}},
 		{name: "AllowAdditions", in: container, desired: "args: [a]", live: "args: [x, a]", opts: options{specdiff.AllowAdditions()}},
 		{name: "ListKeys", in: odd, desired: "users: [{name: a}]", live: "users: [{name: b}, {name: a}], " + oddZeros, opts: options{specdiff.ListKeys("spec.users", "name")}},
 		{name: "a default in a rule", in: roleBinding, desired: "subjects: [{kind: User, name: a}]", live: "subjects: [{kind: User, name: a, apiGroup: rbac.authorization.k8s.io}]"},
+		{name: "the old name of a field", in: podSpec, desired: "serviceAccount: a, hostPID: true", live: "serviceAccount: a, serviceAccountName: a, hostPID: true"},
 		{name: "stringData", in: secret, desired: "stringData: {k: v}", live: "data: {k: dg==}"},
 		{name: "a float, a time and raw JSON", in: odd, desired: "weight: 0.5, since: '2001-01-01T00:00:00Z', raw: {a: [1]}", live: "weight: 0.5, since: '2001-01-01T00:00:00Z', raw: {a: [1], b: 2}, " + oddZeros},
 		{name: "an owner", in: deployment, desired: owner + pod, live: owner + pod},
@@ -162,11 +165,29 @@ func applyAs(t *testing.T, manager string, desired any, live object) {
 
 func TestTheFastPathGivesUpWhereItCouldBeWrong(t *testing.T) {
 	const tolerations = "spec.template.spec.tolerations"
+	members := func(first, last int) string {
+		return fmt.Sprintf("tolerations: [{key: k%d}, %s{key: k%d}]", first, strings.Repeat("{key: x}, ", 20), last)
+	}
+	each := func(format string) (lines []string) {
+		for _, name := range strings.Fields("dnsPolicy hostname hostnameOverride nodeName preemptionPolicy priorityClassName restartPolicy schedulerName subdomain") {
+			lines = append(lines, fmt.Sprintf(format, name))
+		}
+		return lines
+	}
+	texts := func(value string) string { return strings.Join(each("%s: "+value), ", ") }
 	runRows(t, []row{
 		{name: "an alias that the name outranks", in: podSpec, desired: "serviceAccount: a", live: "serviceAccount: a, serviceAccountName: b", want: []string{`serviceAccountName: "b" -> "a"`}},
 		{
 			name: "an ignored member beside a foreign one", in: podSpec, opts: options{specdiff.Ignore(tolerations + "[key=a]")}, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: b}]",
 			want: []string{`tolerations[0]: remove {"key":"b"}`},
+		},
+		{name: "a field beside the alias", in: podSpec, desired: "serviceAccount: a, hostname: a", live: "serviceAccount: a, serviceAccountName: a, hostname: b", want: []string{`hostname: "b" -> "a"`}},
+		{name: "a long list of members in another order", in: podSpec, desired: members(0, 1), live: members(1, 0)},
+		{name: "a number in a list of strings", in: clusterRole, only: untyped, desired: "metadata: {finalizers: ['1']}", live: "metadata: {finalizers: [1]}", want: []string{`metadata.finalizers[=1]: add "1"`}},
+		{name: "a null that raw content keeps", in: odd, only: typed, opts: options{specdiff.Exact("spec.raw")}, desired: "raw: {a: 1}", live: "raw: {a: 1, b: null}, " + oddZeros, want: []string{"raw.b: remove null"}},
+		{
+			name: "more differences than the scan keeps", in: podSpec, earlier: was(texts("old")), desired: texts("new"), live: texts("old"),
+			want: each(`%s: "old" -> "new"`),
 		},
 		{name: "stringData that live has not sent yet", in: secret, desired: "data: {k: eA==}", live: "data: {k: eA==}, stringData: {k: other}", want: []string{`data.k: "(hidden)" -> "(hidden)"`}},
 		{

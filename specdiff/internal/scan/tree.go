@@ -290,6 +290,8 @@ func (s *Scanner) unsetEntry(f *schema.Field, t *schema.Type, name string, live 
 		return false
 	case s.isTolerated(f, parent, &at):
 		return true
+	case live == schema.Null:
+		return false
 	}
 	value, err := tree.From(live)
 	return err == nil && !at.Expects(plan.Exact) && f.IsDefault(siblings, value)
