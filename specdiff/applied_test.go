@@ -70,6 +70,10 @@ func TestApplied(t *testing.T) {
 			name: "a key that is missing beside one that is empty", in: podSpec, only: untyped, desired: "hostAliases: [{}, {ip: ''}]", live: "hostAliases: [{}, {ip: ''}]",
 			mine: `{"f:spec":{"f:template":{"f:spec":{"f:hostAliases":{"k:{}":{},"k:{\"ip\":\"\"}":{".":{},"f:ip":{}}}}}}}`, want: ownership,
 		},
+		{
+			name: "an item that no longer spells out its empty key", in: podSpec, only: untyped, desired: "hostAliases: [{}]", live: "hostAliases: [{ip: ''}]",
+			mine: `{"f:spec":{"f:template":{"f:spec":{"f:hostAliases":{"k:{\"ip\":\"\"}":{".":{},"f:ip":{}}}}}}}`, want: ownership,
+		},
 		{name: "a list's own dot is no item", in: configMap, desired: "metadata: {finalizers: [a]}", live: "metadata: {finalizers: [a]}", mine: `{"f:metadata":{"f:finalizers":{".":{},"v:\"a\"":{}}}}`},
 		{name: "a dropped finalizer", in: configMap, live: "metadata: {finalizers: [a, b]}", mine: `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, want: `metadata.finalizers[=a]: remove "a"`},
 		{

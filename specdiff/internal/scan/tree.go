@@ -2,6 +2,7 @@ package scan
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/history"
@@ -60,7 +61,7 @@ func (s *Scanner) tree(t *schema.Type, name string, desired, live any, at *plan.
 
 func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.Scope, keys []string) (digest uint64, ok bool) {
 	// A tree does not show the zeros that a Go struct sends.
-	if !s.enter(len(desired)) || s.Digest == Claimed && s.typed && t.Kind == schema.Struct {
+	if !s.enter(len(desired)) || s.Digest == Claimed && (s.typed && t.Kind == schema.Struct || lacksItsKey(t, desired, keys)) {
 		return 0, false
 	}
 	if s.Builtin && t.HasRewritten(desired) {
@@ -97,6 +98,14 @@ func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.S
 	}
 	s.depth--
 	return digest, !checksLive || s.toleratesExtras(t, desired, live, at)
+}
+
+// lacksItsKey reports whether an item leaves out a field that its name in the digest stands for.
+func lacksItsKey(t *schema.Type, item schema.Object, keys []string) bool {
+	return slices.ContainsFunc(keys, func(name string) bool {
+		f, _ := t.Child(name)
+		return item[name] == nil && history.IsImplied(f, name, keys)
+	})
 }
 
 // plainEntry decides the commonest entries, where no option has a say: an equal scalar that is no zero, and an
