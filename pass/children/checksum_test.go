@@ -94,9 +94,14 @@ func TestAWorkloadDoesNotWaitForAnInputThatIsRefused(t *testing.T) {
 }
 
 func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {
-	s := newServer(t, true)
-	s.run(children.Child{Desired: deployment("web", mounting("theirs")), RollOnChange: true})
-	assert.Empty(t, s.checksum())
+	for name, use := range map[string]string{
+		"it reads what is not the set's":    mounting("theirs"),
+		"no container sees its pull secret": pods("imagePullSecrets: [{name: s}]"),
+	} {
+		s := newServer(t, true)
+		s.run(children.Child{Desired: secret("s", "x")}, children.Child{Desired: deployment("web", use), RollOnChange: true})
+		assert.Empty(t, s.checksum(), name)
+	}
 }
 
 func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
@@ -116,6 +121,7 @@ func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
 	must(children.Run(reference.request, reference.send))
 	want := reference.text("Deployment w", "spec", "template", "metadata", "annotations", "reconcilekit/checksum")
 	require.NotEmpty(t, want, "also with a map of strings in the way")
+	require.Equal(t, "b", reference.text("Deployment w", "spec", "template", "metadata", "annotations", "a"))
 	for name, workload := range workloads {
 		t.Run(name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, s *server) {

@@ -338,8 +338,9 @@ func TestAChildThatIsCachedAsMetadataIsRead(t *testing.T) {
 	}
 	s.cache, s.request.Live = state{}, []runtime.Object{list}
 	s.refuse = refusing(errors.New("no answer"), "Get")
-	_, err := s.try(of(secret("s", "two"), secret("gone", "x"))...)
+	result, err := s.try(of(secret("s", "two"), secret("gone", "x"))...)
 	require.Error(t, err)
+	requireNotReady(t, result, pass.ReasonCallFailed, "Secret s")
 	s.refuse = nil
 	requireReady(t, s.writes(of(secret("s", "two")), "Patch Secret s", "Delete Secret gone"))
 }
@@ -398,6 +399,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"a nil child", add(children.Child{}), "Children[1]: Desired"},
 		{"a typed nil", add(children.Child{Desired: (*corev1.Pod)(nil)}), "Children[1]: Desired"},
 		{"an unknown type", add(children.Child{Desired: &unknown{}}), "does not know"},
+		{"no pointer", add(children.Child{Desired: struct{ *loose }{config("d")}}), "is no pointer"},
 		{"no name", add(children.Child{Desired: &corev1.Secret{}}), "metadata.name"},
 		{"twice, in two forms", add(children.Child{Desired: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}}), "is also Children[0]"},
 		{"the owner itself", add(children.Child{Desired: parse("example.com/v1 App shop", inNamespace)}), "is the owner"},
@@ -481,6 +483,47 @@ func TestNotingARewriteIsAWriteLikeAnyOther(t *testing.T) {
 	assert.Equal(t, health.Failed, result.Children[0].State)
 	s.refuse = nil
 	assert.Equal(t, children.ReasonRewritten, s.run(of(config("c"))...).Events[1].Reason)
+}
+
+func TestASecondWriteThatFailsIsNotLost(t *testing.T) {
+	errTimeout := errors.New("timeout")
+	for _, tt := range []struct {
+		name    string
+		first   error
+		webhook func(*loose)
+		reason  string
+	}{
+		{"the note of what an update did not change", nil, func(o *loose) { o.Object = merged(o, "spec: {size: 9}").Object }, pass.ReasonCallFailed},
+		{"the changes beside an immutable one", errInvalid("spec.color", "is fixed"), nil, children.ReasonImmutable},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, false)
+			s.run(of(widget())...)
+			answers := []error{tt.first, errTimeout}
+			s.webhook, s.refuse = tt.webhook, func(call pass.Call) (err error) {
+				if call.Verb == pass.Patch {
+					err, answers = answers[0], answers[1:]
+				}
+				return err
+			}
+			result, err := s.try(of(widget("spec: {size: 2, color: blue}"))...)
+			require.ErrorIs(t, err, errTimeout)
+			requireNotReady(t, result, tt.reason, "Widget w")
+		})
+	}
+}
+
+func TestAFixtureWithoutAVersionKeepsItsValuesOfOnce(t *testing.T) {
+	r := newServer(t, true).request
+	r.Live = []runtime.Object{merged(secret("s", "old"), controlled)}
+	r.Children = set{{Desired: secret("s", "new"), Once: []string{"data.password"}}}
+	var patches string
+	must(children.Run(r, func(call pass.Call) error {
+		patches += string(call.Patch)
+		return nil
+	}))
+	assert.Contains(t, patches, markKey)
+	assert.NotContains(t, patches, `"data":`)
 }
 
 func TestANewSecretCarriesNoDigestOfItsValues(t *testing.T) {

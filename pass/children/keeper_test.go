@@ -66,6 +66,10 @@ func TestAKeptChildHasItsWaveAndItsShareInReady(t *testing.T) {
 		require.ErrorIs(t, err, k.err)
 		requireNotReady(t, result, pass.ReasonCallFailed, "StatefulSet db")
 
+		k.err = pass.ErrInvalid
+		result, _ = s.try(all...)
+		requireNotReady(t, result, pass.ReasonInvalidRequest, "StatefulSet db")
+
 		k.err = nil
 		s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
 		delete(s.objects, "StatefulSet db")

@@ -273,3 +273,26 @@ func TestWhatNoWatchCoversIsPolled(t *testing.T) {
 	s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
 	assert.Positive(t, s.run(all...).RequeueAfter)
 }
+
+func TestOnlyAWholeMarkOfItsOwnPrunesAnObject(t *testing.T) {
+	const head = "1;1;owned;App.example.com/ns/shop;owner-1;op;;"
+	for _, tt := range []struct {
+		name, mark string
+		pruned     bool
+	}{
+		{"its own", head + "ConfigMap/ns/c", true},
+		{"not one for a kind of the same length", head + "Endpoints/ns/c", false},
+		{"or for another namespace", head + "ConfigMap/nz/c", false},
+		{"or with another separator", head + "ConfigMap/ns.c", false},
+		{"or one that is cut short", head + "ConfigMap", false},
+		{"or has no version", head[2:] + "ConfigMap/ns/c", false},
+		{"or too few parts", "1;1;owned;", false},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.put(config("c", controlled, "metadata: {annotations: {"+markKey+": '"+tt.mark+"'}}"))
+			s.run()
+			assert.Equal(t, tt.pruned, len(s.objects) == 0)
+		})
+	}
+}

@@ -118,6 +118,7 @@ func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
 		{"that names a child", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "Deployment web: it rolls"}, true},
 		{"not one of another pass", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "the backup has failed"}, false},
 		{"not one that stands", metav1.Condition{Status: "True", ObservedGeneration: 2}, false},
+		{"whatever that says", metav1.Condition{Status: "True", ObservedGeneration: 2, Message: "Deployment web: it runs"}, false},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, s *server) {
@@ -218,8 +219,12 @@ func TestAnOwnerNeedsNoConditions(t *testing.T) {
 		corev1.ConfigMap
 		Status *corev1.ServiceStatus
 	}
+	type withNilEmbedded struct {
+		corev1.ConfigMap
+		Status struct{ *corev1.ServiceStatus }
+	}
 	plain := corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "a.io/v1", Kind: "A"}, ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a"}}
-	for _, owner := range []pass.Object{&plain, &withText{ConfigMap: plain}, &withPointer{ConfigMap: plain}, &corev1.Pod{ObjectMeta: plain.ObjectMeta}} {
+	for _, owner := range []pass.Object{&plain, &withNilEmbedded{ConfigMap: plain}, &withText{ConfigMap: plain}, &withPointer{ConfigMap: plain}, &corev1.Pod{ObjectMeta: plain.ObjectMeta}} {
 		s := newServer(t, true)
 		s.request.Owner = owner
 		requireReady(t, s.run(of(config("c"))...))
@@ -241,4 +246,10 @@ func TestWithoutATimeThereIsNoGrace(t *testing.T) {
 	s.run(of(widget())...)
 	s.request.Now = time.Time{}
 	s.writes(set{{Desired: widget()}, {Desired: config("c"), Wave: 1}}, "Create ConfigMap c")
+}
+
+func TestAHealthyChildThatIsNotWatchedIsNotPolled(t *testing.T) {
+	s := newServer(t, true)
+	s.run(of(role())...)
+	assert.Zero(t, s.quiet(of(role())...).RequeueAfter)
 }
