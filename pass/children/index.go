@@ -20,7 +20,7 @@ func newIndex(size int, home string) index {
 
 // slot returns where the child with this key is, or belongs.
 func (x *index) slot(k key) **child {
-	hash := maphash.String(indexSeed, k.name) + k.group.hash
+	hash := maphash.String(indexSeed, k.name) + k.hash
 	if k.namespace != x.home {
 		hash += 3 * maphash.String(indexSeed, k.namespace) // the factor keeps a/b apart from b/a
 	}

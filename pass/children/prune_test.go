@@ -285,7 +285,7 @@ func TestOnlyAWholeMarkOfItsOwnPrunesAnObject(t *testing.T) {
 		{"or for another namespace", head + "ConfigMap/nz/c", false},
 		{"or with another separator", head + "ConfigMap/ns.c", false},
 		{"or one that is cut short", head + "ConfigMap", false},
-		{"or has no version", head[2:] + "ConfigMap/ns/c", false},
+		{"or has no version", "0" + head[3:] + "ConfigMap/ns/c", false},
 		{"or too few parts", "1;1;owned;", false},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
