@@ -29,6 +29,7 @@ func (w *world) scale(replicas int32) {
 }
 
 func TestClaims(t *testing.T) {
+	t.Parallel()
 	const small = "1536Mi"
 	status := func(name string, change func(*corev1.PersistentVolumeClaimStatus)) func(*world) {
 		return func(w *world) { edit(w.server, name, func(c *pvc) { change(&c.Status) }) }
@@ -114,6 +115,7 @@ func TestClaims(t *testing.T) {
 }
 
 func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
+	t.Parallel()
 	shrink := func(w *world, name string) {
 		edit(w.server, name, func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
 	}
@@ -149,6 +151,7 @@ func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
 
 // An owner with a finalizer gets another pass, however long the operator was away.
 func TestAPodWithoutAnAnchorGetsOneFromAnOwnerThatIsGoing(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		name   string
 		world  func(w *world, before statefulset.Request)
@@ -192,6 +195,7 @@ func TestAPodWithoutAnAnchorGetsOneFromAnOwnerThatIsGoing(t *testing.T) {
 }
 
 func TestASmallerTemplate(t *testing.T) {
+	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *world){
 		"it follows claims that could take an expansion back": func(t *testing.T, w *world) {
 			w.start()
@@ -224,6 +228,7 @@ func TestASmallerTemplate(t *testing.T) {
 }
 
 func TestTheReplacement(t *testing.T) {
+	t.Parallel()
 	for name, scenario := range map[string]func(*testing.T, *world){
 		"nothing is lost, not even a change at the last moment": func(t *testing.T, w *world) {
 			w.scale(2)
@@ -388,6 +393,7 @@ func TestTheReplacement(t *testing.T) {
 }
 
 func TestAReplacementThatIsRefusedLeavesTheSetAndHoldsUpNoPod(t *testing.T) {
+	t.Parallel()
 	for _, call := range []string{"TryCreate StatefulSet", "Get Pod", "Orphan"} {
 		t.Run(call, func(t *testing.T) {
 			w := newWorld(t)

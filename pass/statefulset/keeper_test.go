@@ -25,6 +25,7 @@ func newScheme(t testing.TB) *runtime.Scheme {
 }
 
 func TestAsAChild(t *testing.T) {
+	t.Parallel()
 	for _, form := range []string{"typed", "unstructured"} {
 		t.Run(form, func(t *testing.T) {
 			w, scheme := newWorld(t), newScheme(t)
@@ -73,6 +74,7 @@ func (w *world) hold() {
 }
 
 func TestAChildThatIsHeld(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*world){
 		"is not created":       func(w *world) { clear(w.objects) },
 		"is not updated":       func(w *world) { w.setCPU("2") },
@@ -124,6 +126,7 @@ func TestAChildThatIsHeld(t *testing.T) {
 }
 
 func TestABadTask(t *testing.T) {
+	t.Parallel()
 	pod := metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	for says, spoil := range map[string]func(*pass.Task){
 		"Desired: Required":     func(task *pass.Task) { task.Desired = nil },
@@ -172,6 +175,7 @@ func (w *world) inSecondWave(own statefulset.Request) *children.Result {
 }
 
 func TestASettledChildOfALaterWaveSendsNothing(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		name    string
 		options []specdiff.Option
@@ -193,6 +197,7 @@ func TestASettledChildOfALaterWaveSendsNothing(t *testing.T) {
 }
 
 func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*world){
 		"a new value": func(w *world) { w.setImage("v2") },
 		"a removal":   func(w *world) { delete(w.Desired.Labels, "team") },

@@ -42,6 +42,7 @@ func (w *world) resized() (pods []string) {
 }
 
 func TestRolling(t *testing.T) {
+	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *world){
 		"more CPU is given in place, with the primary last": func(t *testing.T, w *world) {
 			uids := w.start()
@@ -205,6 +206,7 @@ func TestRolling(t *testing.T) {
 }
 
 func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
+	t.Parallel()
 	lose := func(w *world) { delete(w.objects, revisionKind+"/"+w.set().Status.CurrentRevision) }
 	for _, tc := range []struct {
 		name    string
@@ -289,6 +291,7 @@ func overQuota(requested, used, limited string) func(*world) {
 }
 
 func TestTheDryRunIsOfThePodThatTheControllerWouldMake(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.Desired.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data"}, {Name: "tmp"}}
 	w.start()
@@ -308,6 +311,7 @@ func TestTheDryRunIsOfThePodThatTheControllerWouldMake(t *testing.T) {
 }
 
 func TestAStuckRollout(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		name, image     string
 		partition       int32
@@ -358,6 +362,7 @@ func TestAStuckRollout(t *testing.T) {
 }
 
 func TestAPartition(t *testing.T) {
+	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *world){
 		"each evicted pod comes back at its own revision": func(t *testing.T, w *world) {
 			uids := w.start()

@@ -22,6 +22,7 @@ func golden(t *testing.T, name string) string {
 
 // Each record is read by a world that has come to the same point, and whose own record it replaces.
 func TestGoldenRecords(t *testing.T) {
+	t.Parallel()
 	t.Run("a replacement", func(t *testing.T) {
 		w := newWorld(t)
 		w.setPartition(1)
@@ -82,6 +83,7 @@ func TestGoldenRecords(t *testing.T) {
 }
 
 func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {
+	t.Parallel()
 	for name, text := range map[string]string{
 		"damaged":               `{"version":1,`,
 		"newer":                 `{"version":2}`,
@@ -109,6 +111,7 @@ func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {
 }
 
 func TestARecordOfSomeoneElse(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.setRecord(golden(t, "record-v1-replacement.json"))
 	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences[0].UID = "earlier" })

@@ -20,6 +20,7 @@ import (
 )
 
 func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
+	t.Parallel()
 	type request = statefulset.Request
 	rolling := func(s appsv1.RollingUpdateStatefulSetStrategy) func(*request) {
 		return func(r *request) { r.Desired.Spec.UpdateStrategy.RollingUpdate = &s }
@@ -83,6 +84,7 @@ func (w *world) rewriting(change func(*appsv1.StatefulSet)) {
 }
 
 func TestTheSet(t *testing.T) {
+	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *world){
 		"it is created, and is ready when its pods are": func(t *testing.T, w *world) {
 			w.pass()
@@ -242,6 +244,7 @@ func TestTheSet(t *testing.T) {
 
 // A Send that only records answers nothing, and the cache's word stands.
 func TestARecordingSend(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		name  string
 		world func(*world)
@@ -271,6 +274,7 @@ func TestARecordingSend(t *testing.T) {
 }
 
 func TestFieldsThatTheGoTypesLackSurvive(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.start()
 	w.setCPU("2")

@@ -69,6 +69,7 @@ func (w *world) disturb(random *rand.Rand) {
 }
 
 func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
+	t.Parallel()
 	seeds := uint64(96)
 	if testing.Short() {
 		seeds = 8 // one for each mix of the three choices below
