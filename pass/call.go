@@ -71,7 +71,8 @@ type Call struct {
 	Reason, Message string
 }
 
-// A Verb says what a [Call] does. Whatever would do harm if a [Send] overlooked it is a Verb, never a field.
+// A Verb says what a [Call] does. Dry runs and orphaning are verbs and not options, so that a Send
+// cannot overlook them.
 type Verb int8
 
 // The zero Verb is none of these.

@@ -22,6 +22,10 @@ const ConditionReady = "Ready"
 const (
 	ReasonReady          = "Ready"          // all is as desired
 	ReasonInvalidRequest = "InvalidRequest" // the error has ErrInvalid in it
+	ReasonNotOurs        = "NotOurs"        // an object of that name belongs to someone else
+	ReasonImmutable      = "Immutable"      // a change cannot be made to the object that exists
+	ReasonWaiting        = "Waiting"        // a child waits for another, such as one of a lower wave
+	ReasonOwnerDeleting  = "OwnerDeleting"  // the owner is being deleted, so nothing is begun
 	ReasonRefused        = "Refused"        // the server, a webhook or a quota refused a call
 	ReasonContested      = "Contested"      // another manager sets the same atomic list, such as args, to something else
 	ReasonCallFailed     = "CallFailed"     // a call failed, and may succeed when it is tried again
@@ -39,7 +43,7 @@ type Outcome struct {
 	// Events tell what this pass changed. A pass that changes nothing has none.
 	Events []Event
 	// Problems are what needs a person. Each is listed on every pass for as long as it lasts, so they are no
-	// Events: record them when meta.SetStatusCondition reports a change.
+	// Events. Ready's message counts them by reason, so record them when meta.SetStatusCondition reports a change.
 	Problems []Problem
 }
 
@@ -59,8 +63,8 @@ type Problem struct {
 }
 
 // Join makes one Outcome of several passes for the same owner. Its Ready is the first that is False, or else
-// the first that is Unknown, or else the first. It has the earliest RequeueAfter, and all Events and Problems.
-// A zero Outcome is passed over, and if there is no other, Ready is Unknown.
+// the first that is Unknown, or else the first. It has the earliest RequeueAfter, and all Events and Problems,
+// which its Ready counts. A zero Outcome is passed over, and if there is no other, Ready is Unknown.
 func Join(outcomes ...Outcome) Outcome {
 	var joined Outcome
 	for _, outcome := range outcomes {
@@ -77,6 +81,13 @@ func Join(outcomes ...Outcome) Outcome {
 		joined.Ready = metav1.Condition{
 			Type: ConditionReady, Status: metav1.ConditionUnknown, Reason: "NoPass", Message: "no pass has run",
 		}
+	}
+	var reasons []string
+	for _, problem := range joined.Problems {
+		reasons = append(reasons, problem.Reason)
+	}
+	if len(reasons) > 1 || len(reasons) == 1 && reasons[0] != joined.Ready.Reason {
+		joined.Ready.Message = text.WithProblems(joined.Ready.Message, reasons)
 	}
 	return joined
 }

@@ -50,7 +50,7 @@ func (c *call) start(p purpose, desired, live any, opts []Option) error {
 
 func (c *call) read(p purpose, desired, live any, opts []Option) (err error) {
 	c.purpose = p
-	if err := c.settings.add(opts); err != nil {
+	if err := c.addOptions(opts); err != nil {
 		return err
 	}
 	if err := c.desired.read("desired", desired, &c.desired); err != nil {

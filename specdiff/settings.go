@@ -25,8 +25,8 @@ type settings struct {
 
 func (s *settings) settings() *settings { return s }
 
-// add sums up a call's options in s.
-func (s *settings) add(opts []Option) error {
+// addOptions sums up a call's options in s.
+func (s *settings) addOptions(opts []Option) error {
 	for _, opt := range opts {
 		if opt == nil {
 			return invalid("options", "one is nil")

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff"
@@ -181,6 +182,8 @@ func TestTheFastPathGivesUpWhereItCouldBeWrong(t *testing.T) {
 			name: "an ignored member beside a foreign one", in: podSpec, opts: options{specdiff.Ignore(tolerations + "[key=a]")}, desired: "tolerations: [{key: a}]", live: "tolerations: [{key: b}]",
 			want: []string{`tolerations[0]: remove {"key":"b"}`},
 		},
+		{name: "an option inside a map of structs", in: odd, opts: options{specdiff.Exact("spec.byZone.a")}, desired: "byZone: {a: {name: x}}", live: "byZone: {a: {name: x, role: r}}, " + oddZeros, want: []string{`byZone.a.role: remove "r"`}},
+		{name: "such a map that is closed", in: odd, only: typed, opts: options{specdiff.Exact("spec.byZone")}, desired: "byZone: {a: {name: x}}", live: "byZone: {a: {name: x}, b: {name: x}}, " + oddZeros, want: []string{`byZone.b: remove {"name":"x"}`}},
 		{name: "a field beside the alias", in: podSpec, desired: "serviceAccount: a, hostname: a", live: "serviceAccount: a, serviceAccountName: a, hostname: b", want: []string{`hostname: "b" -> "a"`}},
 		{name: "a long list of members in another order", in: podSpec, desired: members(0, 1), live: members(1, 0)},
 		{name: "a number in a list of strings", in: clusterRole, only: untyped, desired: "metadata: {finalizers: ['1']}", live: "metadata: {finalizers: [1]}", want: []string{`metadata.finalizers[=1]: add "1"`}},
@@ -208,6 +211,46 @@ func TestTheFastPathGivesUpWhereItCouldBeWrong(t *testing.T) {
 			content["apiVersion"], content["kind"] = "v1", "ConfigMap"
 			_, err := specdiff.Matches(content, content)
 			require.Error(t, err)
+		})
+	}
+}
+
+func TestTypesThatTheScannerHasNoShortcutFor(t *testing.T) {
+	fields := make([]reflect.StructField, 70)
+	for i := range fields {
+		fields[i] = reflect.StructField{Name: fmt.Sprintf("F%d", i), Type: reflect.TypeFor[string]()}
+	}
+	wide := func(last string) any {
+		value := reflect.New(reflect.StructOf(fields))
+		value.Elem().Field(len(fields) - 1).SetString(last)
+		return value.Interface()
+	}
+	type pointed struct {
+		Raw *runtime.RawExtension `json:"raw,omitempty"`
+	}
+	type keyedByPointer struct {
+		Items []struct {
+			Name *string `json:"name"`
+		} `json:"items" patchMergeKey:"name"`
+	}
+	tests := []struct {
+		name          string
+		desired, live any
+		want          string
+	}{
+		{"more fields than a word has bits", wide("a"), wide("b"), `F69: "b" -> "a"`},
+		{"raw JSON that live lacks", &pointed{&runtime.RawExtension{Raw: []byte(`{"a":1}`)}}, &pointed{}, `raw: add {"a":1}`},
+		{
+			"a key behind a pointer", decode[*keyedByPointer](t, []byte(`{"items":[{"name":"a"}]}`)), decode[*keyedByPointer](t, []byte(`{"items":[{"name":"b"}]}`)),
+			`items[name=a]: add {"name":"a"}`,
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			diff, err := specdiff.Compare(tt.desired, tt.live)
+			require.NoError(t, err)
+			assert.Equal(t, tt.want, diff.String())
+			assert.True(t, specdiff.SurelyMatches(tt.desired, tt.desired))
 		})
 	}
 }

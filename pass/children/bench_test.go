@@ -46,7 +46,7 @@ var shapes = map[string]shape{
 		return set{{Desired: merged(secret(name, "x"), typicalLabels), Once: []string{"data.password"}}}
 	}},
 	"rolling": {children: func(name string) set {
-		return set{{Desired: config(name, typicalLabels)}, {Desired: typicalDeployment(name, mounting(name)), RollOnChange: true}}
+		return set{{Desired: config(name, typicalLabels)}, {Desired: typicalDeployment(name, mounting(name)), RollOnConfigChange: true}}
 	}},
 	"rewritten": {
 		children: func(name string) set { return of(typicalDeployment(name)) },

@@ -38,7 +38,7 @@ func (s *set) findInputs(c *child) error {
 		return err
 	}
 	if template == nil || c.kind.GroupKind() == podKind {
-		return invalid(field.NewPath("RollOnChange"), errors.New("the child has no pod template"))
+		return invalid(field.NewPath("RollOnConfigChange"), errors.New("the child has no pod template"))
 	}
 	var inputs []input
 	for _, u := range usesOf(&template.Spec) {
@@ -50,7 +50,7 @@ func (s *set) findInputs(c *child) error {
 			continue
 		}
 		if source.Wave > c.Wave {
-			return invalid(field.NewPath("RollOnChange"), fmt.Errorf("it uses %s, which is in a later wave", source))
+			return invalid(field.NewPath("RollOnConfigChange"), fmt.Errorf("it uses %s, which is in a later wave", source))
 		}
 		inputs = append(inputs, input{child: source, whole: len(u.keys) == 0, keys: u.keys})
 	}

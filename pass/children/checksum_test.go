@@ -16,7 +16,7 @@ import (
 func rolling(password string, pieces ...string) set {
 	return set{
 		{Desired: deployment("web", mounting("c"), pods(
-			"containers: [{name: app, image: a, env: [{name: P, valueFrom: {secretKeyRef: {name: s, key: password}}}]}]")), RollOnChange: true},
+			"containers: [{name: app, image: a, env: [{name: P, valueFrom: {secretKeyRef: {name: s, key: password}}}]}]")), RollOnConfigChange: true},
 		{Desired: config("c", pieces...)},
 		{Desired: secret("s", password), Once: []string{"data.password"}},
 		{Desired: config("unused", pieces...)},
@@ -63,8 +63,8 @@ func TestChecksumsOfOtherWorkloads(t *testing.T) {
 		parse("batch/v1 CronJob j", "spec: {jobTemplate: {"+mounting("c")+"}}"),
 	} {
 		inBothForms(t, func(_ *testing.T, s *server) {
-			s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnChange: true})
-			s.writes(set{{Desired: config("c", "data: {b: x}")}, {Desired: workload, RollOnChange: true}}, "Patch ConfigMap c", "Patch "+nameOf(workload))
+			s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnConfigChange: true})
+			s.writes(set{{Desired: config("c", "data: {b: x}")}, {Desired: workload, RollOnConfigChange: true}}, "Patch ConfigMap c", "Patch "+nameOf(workload))
 		})
 	}
 }
@@ -99,7 +99,7 @@ func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {
 		"no container sees its pull secret": pods("imagePullSecrets: [{name: s}]"),
 	} {
 		s := newServer(t, true)
-		s.run(children.Child{Desired: secret("s", "x")}, children.Child{Desired: deployment("web", use), RollOnChange: true})
+		s.run(children.Child{Desired: secret("s", "x")}, children.Child{Desired: deployment("web", use), RollOnConfigChange: true})
 		assert.Empty(t, s.checksum(), name)
 	}
 }
@@ -117,7 +117,7 @@ func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
 		workloads[kind] = parse(kind+" w", template, annotated)
 	}
 	reference := newServer(t, false)
-	reference.request.Children = set{{Desired: config("c")}, {Desired: byHand, RollOnChange: true}}
+	reference.request.Children = set{{Desired: config("c")}, {Desired: byHand, RollOnConfigChange: true}}
 	must(children.Run(reference.request, reference.send))
 	want := reference.text("Deployment w", "spec", "template", "metadata", "annotations", "reconcilekit/checksum")
 	require.NotEmpty(t, want, "also with a map of strings in the way")
@@ -125,7 +125,7 @@ func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
 	for name, workload := range workloads {
 		t.Run(name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, s *server) {
-				s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnChange: true})
+				s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnConfigChange: true})
 				assert.Contains(t, string(must(s.get(nameOf(workload)).MarshalJSON())), `{"a":"b","reconcilekit/checksum":"`+want+`"}`)
 			})
 		})
@@ -140,7 +140,7 @@ func TestHowAnInputIsNamedDoesNotChangeTheChecksum(t *testing.T) {
 		}
 		s := newServer(t, true)
 		s.run(children.Child{Desired: config("c", "data: {b: two}")},
-			children.Child{Desired: deployment("web", pods("volumes: ["+strings.Join(volumes, ", ")+"]")), RollOnChange: true})
+			children.Child{Desired: deployment("web", pods("volumes: ["+strings.Join(volumes, ", ")+"]")), RollOnConfigChange: true})
 		return s.checksum()
 	}
 	const a, b, whole = "{key: a, path: a}", "{key: b, path: b}", ""

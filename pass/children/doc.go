@@ -1,13 +1,36 @@
 // Package children keeps a whole set of objects in one call. Give [Run] what the owner should have and what the
 // cache holds. It creates, updates, recreates and prunes, in the order that you ask for, and returns a Ready
-// condition that names the first child that is not.
+// condition that names the first child that is not ready.
 //
 //	result, err := children.Run(children.Request{
 //		Owner: app, Scheme: r.Scheme, Manager: "my-operator", Now: time.Now(),
 //		Live:     []runtime.Object{&configMaps, &services, &deployments, &ingresses},
 //		Children: []children.Child{{Desired: config}, {Desired: service}, {Desired: deployment, Wave: 1}},
 //	}, send)
-//	meta.SetStatusCondition(&app.Status.Conditions, result.Ready)
+//	if meta.SetStatusCondition(&app.Status.Conditions, result.Ready) {
+//		if err := r.Status().Update(ctx, app); err != nil {
+//			return ctrl.Result{}, err
+//		}
+//	}
+//	if errors.Is(err, pass.ErrInvalid) {
+//		return ctrl.Result{}, reconcile.TerminalError(err)
+//	} else if err != nil {
+//		return ctrl.Result{}, err
+//	}
+//	return ctrl.Result{RequeueAfter: result.RequeueAfter}, nil
+//
+// The children of one owner and Manager are a set. Each gets the annotation reconcilekit/child, its mark, by which
+// the pass later knows what it may prune.
+//
+// # Taking over
+//
+// A child that the owner controls from before this library gets its mark by one patch, and no pod restarts as long
+// as you render what you did before. In that first release:
+//
+//   - Leave RollOnConfigChange off, or expect one rollout.
+//   - List an optional child as Disabled, with its Desired. One that is simply left out has no mark, and stays.
+//   - A field that desired has lost before the first pass stays, since nothing records it as yours. To remove it,
+//     add specdiff.Previous or specdiff.Exact to the child's Options.
 //
 // # Permissions
 //
@@ -23,11 +46,13 @@
 // # Traps
 //
 //   - Only what is in Live can be pruned. Keep listing a kind after its last child has gone from your code.
+//   - A wanted child that Live never shows is kept all the same, but costs a refused Create and a Get on every pass.
 //   - A child that you leave out is pruned. If rendering one fails, call [pass.Reject] in place of Run.
 //   - A child that is missing is created. A Job with ttlSecondsAfterFinished therefore runs again and again.
 //   - Store Ready in the owner's status.conditions, and give this pass's Outcome first to [pass.Join]. Without
 //     that, a spec that is reverted to what a lagging cache still shows is called ready too soon.
-//   - Manager and Set are stored in every child. Under other names, the children are another's.
+//   - Manager and Set are stored in every child. If you change either, the children that exist are reported as
+//     NotOurs, and are no longer updated.
 //   - A custom resource without a status may be new, or may never get one. It counts as ready unless you set
 //     AwaitStatus.
 //   - A child outside the owner's namespace has no owner reference. Watch it with [OwnerOf], and give the owner

@@ -44,7 +44,7 @@ func ExampleRun() {
 		Live: []runtime.Object{&configMaps, &deployments, &services},
 		Children: []children.Child{
 			{Desired: config},
-			{Desired: deployment, RollOnChange: true},
+			{Desired: deployment, RollOnConfigChange: true},
 			{Desired: service, Wave: 1, Disabled: !exposed},
 		},
 	}, send)

@@ -163,6 +163,7 @@ func (s *set) group(gk schema.GroupKind) *group {
 }
 
 func (s *set) takeChild(c *child) error {
+	c.standing.Ready = c.Disabled
 	if isnil.Pointer(c.Desired) {
 		if c.Disabled {
 			return nil
@@ -248,15 +249,27 @@ func (s *set) rehearse(c *child) error {
 		}
 	}
 	var noInputs error
-	if c.RollOnChange {
+	if c.RollOnConfigChange {
 		noInputs = s.findInputs(c)
 	}
 	// An input that cannot be summed is no fault of the request, and is reported at the child's turn.
-	if c.readable(c.live) && (!c.RollOnChange || c.addChecksum() == nil) {
-		return cmp.Or(c.compare(), noInputs)
+	if c.readable(c.live) && (!c.RollOnConfigChange || c.addChecksum() == nil) {
+		return cmp.Or(c.blameOnce(c.compare()), noInputs)
 	}
 	_, err := specdiff.MergeInto(c.desired, c.blank(), c.options...)
-	return cmp.Or(err, noInputs)
+	return cmp.Or(c.blameOnce(err), noInputs)
+}
+
+// blameOnce names Once in an error that its paths have caused as the option Ignore, which the caller never gave.
+func (c *child) blameOnce(err error) error {
+	if err == nil || len(c.Once) == 0 {
+		return err
+	}
+	var cause *field.Error
+	if _, alone := specdiff.Matches(c.blank(), c.blank(), specdiff.Ignore(c.Once...)); errors.As(alone, &cause) && cause.Field == "Ignore" {
+		return invalid(field.NewPath("Once"), errors.New(cause.Detail))
+	}
+	return err
 }
 
 // ownAnnotations are written beside desired and not through it, so that a settled pass copies nothing.

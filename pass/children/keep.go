@@ -27,7 +27,7 @@ func (s *set) keep(c *child) verdict {
 			return s.stale(c, "the cache does not show all of it, and Send gave no answer to a Get")
 		}
 	}
-	if c.RollOnChange {
+	if c.RollOnConfigChange {
 		if err := c.addChecksum(); err != nil {
 			return s.unusable(c, err)
 		}
@@ -39,7 +39,7 @@ func (s *set) keep(c *child) verdict {
 	switch c.foreign = t.refusal != ""; {
 	case c.foreign:
 		s.Requeue(journal.AfterRefusal) // no watch tells of an object that is not the owner's
-		return s.problem(c, ReasonNotOurs, "it "+t.refusal)
+		return s.problem(c, pass.ReasonNotOurs, "it "+t.refusal)
 	case t.ahead:
 		return s.stale(c, "it was written for a later generation of the owner")
 	case c.Keeper != nil:
@@ -182,7 +182,7 @@ func (s *set) update(c *child, t title) verdict {
 		}
 	}
 	if len(e.immutable) > 0 {
-		return s.problem(c, ReasonImmutable, "the server does not allow a change of "+places(e.immutable))
+		return s.problem(c, pass.ReasonImmutable, "the server does not allow a change of "+places(e.immutable))
 	}
 	if len(e.contested) > 0 {
 		return s.problem(c, pass.ReasonContested, fmt.Sprintf("manager %q sets %s too", e.contested[0].OtherOwner, places(e.contested)))

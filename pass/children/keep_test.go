@@ -102,7 +102,7 @@ func TestWhoseAnObjectIs(t *testing.T) {
 				c := children.Child{Desired: config("c"), Adopt: mode.adopt}
 				result := s.run(c)
 				if mode.adopt && !tt.adopting || !mode.adopt && !tt.plain {
-					requireNotReady(t, result, children.ReasonNotOurs, "ConfigMap c")
+					requireNotReady(t, result, pass.ReasonNotOurs, "ConfigMap c")
 					assert.Same(t, before, s.get("ConfigMap c"))
 					assert.Len(t, result.Problems, 1)
 					assert.Empty(t, result.Events)
@@ -249,7 +249,7 @@ func TestOnce(t *testing.T) {
 		s.quiet(generated("three", "data: {user: bWU=}")...)
 
 		s.edit("Secret s", "type: Opaque")
-		requireNotReady(t, s.run(generated("three", "type: a.io/b")...), children.ReasonImmutable, "type")
+		requireNotReady(t, s.run(generated("three", "type: a.io/b")...), pass.ReasonImmutable, "type")
 		assert.Equal(t, "dHdv", s.text("Secret s", "data", "password"), "it is never recreated")
 	})
 }
@@ -413,8 +413,8 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"a bad path in Once", add(children.Child{Desired: config("d"), Once: []string{"nope.x"}}), "Children[1] (ConfigMap d)"},
 		{"a nil health rule", add(children.Child{Desired: config("d"), Health: make([]health.Option, 1)}), "Health"},
 		{"a cycle", add(children.Child{Desired: cyclic}), "Widget w"},
-		{"nothing to roll", add(children.Child{Desired: config("d"), RollOnChange: true}), "no pod template"},
-		{"an input in a later wave", add(children.Child{Desired: deployment("web", mounting("c")), Wave: -1, RollOnChange: true}), "later wave"},
+		{"nothing to roll", add(children.Child{Desired: config("d"), RollOnConfigChange: true}), "no pod template"},
+		{"an input in a later wave", add(children.Child{Desired: deployment("web", mounting("c")), Wave: -1, RollOnConfigChange: true}), "later wave"},
 		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: func(pass.Task, pass.Send) (pass.Outcome, error) {
 			return pass.Outcome{}, nil
 		}}), "Keeper"},
@@ -494,7 +494,7 @@ func TestASecondWriteThatFailsIsNotLost(t *testing.T) {
 		reason  string
 	}{
 		{"the note of what an update did not change", nil, func(o *loose) { o.Object = merged(o, "spec: {size: 9}").Object }, pass.ReasonCallFailed},
-		{"the changes beside an immutable one", errInvalid("spec.color", "is fixed"), nil, children.ReasonImmutable},
+		{"the changes beside an immutable one", errInvalid("spec.color", "is fixed"), nil, pass.ReasonImmutable},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			s := newServer(t, false)

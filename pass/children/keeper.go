@@ -12,6 +12,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/pass/internal/text"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
 
@@ -62,7 +63,9 @@ func (s *set) delegate(c *child, t title) verdict {
 		err = fmt.Errorf("%s: %w", c, err)
 	}
 	s.Include(outcome, err)
-	switch ready := outcome.Ready; {
+	ready := outcome.Ready
+	ready.Message = text.WithoutProblems(ready.Message) // the set counts them with its own
+	switch {
 	case err != nil && ready.Status != metav1.ConditionFalse:
 		if errors.Is(err, pass.ErrInvalid) {
 			return waiting(pass.ReasonInvalidRequest, "its pass refuses it")
@@ -71,7 +74,7 @@ func (s *set) delegate(c *child, t title) verdict {
 	case stopped, hold.Message != "" && !c.live.exists():
 		return hold
 	case hold.Message != "" && ready.Status != metav1.ConditionTrue:
-		return waiting(ReasonWaiting, fmt.Sprintf("%s (%s)", hold.Message, ready.Message))
+		return waiting(pass.ReasonWaiting, fmt.Sprintf("%s (%s)", hold.Message, ready.Message))
 	case ready.Status == metav1.ConditionTrue:
 		return verdict{Status: health.Status{State: health.Healthy, Reason: ready.Reason, Message: ready.Message}}
 	default:
@@ -89,8 +92,8 @@ func (s *set) task(c *child, held bool) (pass.Task, error) {
 	s.stamp(c, desired)
 	// The generation in a mark that stands is no reason for a write.
 	if c.live.exists() {
-		if text := c.live.GetAnnotations()[markAnnotation]; newerMark(text) || s.markOf(c.live).set == s.name {
-			annotate(desired, markAnnotation, text)
+		if stored := c.live.GetAnnotations()[markAnnotation]; newerMark(stored) || s.markOf(c.live).set == s.name {
+			annotate(desired, markAnnotation, stored)
 		}
 	}
 	if s.cache == nil {

@@ -42,11 +42,11 @@ func TestAKeptChildHasItsWaveAndItsShareInReady(t *testing.T) {
 		k := &keeper{ready: "False"}
 		all := set{
 			{Desired: deployment("web")}, {Desired: config("c")},
-			{Desired: database(), Wave: 1, Keeper: k.keep, RollOnChange: true}, {Desired: config("last"), Wave: 2},
+			{Desired: database(), Wave: 1, Keeper: k.keep, RollOnConfigChange: true}, {Desired: config("last"), Wave: 2},
 		}
 		result := s.writes(all, "Create ConfigMap c", "Create Deployment web")
 		assert.True(t, k.last().Held)
-		assert.Equal(t, children.ReasonWaiting, result.Children[2].Reason)
+		assert.Equal(t, pass.ReasonWaiting, result.Children[2].Reason)
 
 		s.rolledOut("Deployment web")
 		result = s.writes(all, "Create ControllerRevision record", "Create StatefulSet db")
@@ -92,7 +92,7 @@ func TestAKeeperGetsOnlyWhatTheOwnerControls(t *testing.T) {
 	s := newServer(t, true)
 	k := &keeper{ready: "True"}
 	s.put(database(inNamespace))
-	requireNotReady(t, s.quiet(children.Child{Desired: database(), Keeper: k.keep}), children.ReasonNotOurs, "StatefulSet db")
+	requireNotReady(t, s.quiet(children.Child{Desired: database(), Keeper: k.keep}), pass.ReasonNotOurs, "StatefulSet db")
 	s.writes(set{{Desired: deployment("web")}, {Desired: database(), Keeper: k.keep, Adopt: true, Wave: 1}}, "Create Deployment web")
 	delete(s.objects, "Deployment web")
 	s.refuse = refusing(errForbidden, "Patch")

@@ -42,7 +42,7 @@ func (s *set) prune() {
 
 // finalize deletes the children that the garbage collector cannot find, and reports whether they are gone.
 func (s *set) finalize() bool {
-	s.NotReady(ReasonOwnerDeleted, "the owner is being deleted")
+	s.NotReady(pass.ReasonOwnerDeleting, "the owner is being deleted")
 	ours := func(o object) bool {
 		m, member := s.member(o)
 		c := s.wanted.get(o.key())
@@ -51,7 +51,7 @@ func (s *set) finalize() bool {
 	known := true
 	candidates := slices.Clone(s.others)
 	for _, c := range s.children {
-		v := waiting(ReasonOwnerDeleted, "the owner is being deleted")
+		v := waiting(pass.ReasonOwnerDeleting, "the owner is being deleted")
 		switch {
 		case c.Keeper != nil && (!c.live.exists() || s.Owner.Controls(c.live)):
 			reason := s.keep(c).Reason // it may have pods to give an owner
@@ -92,7 +92,7 @@ func (s *set) removeAll(objects []object, still func(object) bool, why string, f
 			left++
 			continue
 		}
-		if dataKinds.Has(o.kind.GroupKind()) && (s.request.PruneData == nil || !s.request.PruneData(o.Object)) {
+		if dataKinds.Has(o.kind.GroupKind()) && (s.request.MayPruneData == nil || !s.request.MayPruneData(o.Object)) {
 			s.Problem(o.reference(), ReasonRetained, fmt.Sprintf("%s is kept although %s, since it may hold data", o, why))
 			continue
 		}

@@ -82,7 +82,7 @@ func TestDataStaysUnlessTheCallerSaysOtherwise(t *testing.T) {
 	requireReady(t, result)
 	require.Len(t, result.Problems, 4)
 	assert.Equal(t, children.ReasonRetained, result.Problems[0].Reason)
-	s.request.PruneData = func(live pass.Object) bool { return live.GetName() == "data" }
+	s.request.MayPruneData = func(live pass.Object) bool { return live.GetName() == "data" }
 	s.writes(nil, "Delete PersistentVolumeClaim data")
 }
 
@@ -184,7 +184,7 @@ func TestChildrenWithoutAReference(t *testing.T) {
 		s.freeze()
 		delete(s.cache, "ClusterRole reader")
 		result := s.writes(all, "Delete ClusterRole reader", "Delete Global g", "Delete ConfigMap far")
-		requireNotReady(t, result, children.ReasonOwnerDeleted, "being deleted")
+		requireNotReady(t, result, pass.ReasonOwnerDeleting, "being deleted")
 		assert.False(t, result.Finalized)
 		assert.False(t, s.writes(all).Finalized, "one is still terminating")
 		delete(s.objects, "Global g")

@@ -22,7 +22,7 @@ import (
 func (s *set) report() {
 	var first *child
 	for _, c := range s.children {
-		if !c.standing.Ready && (first == nil || c.Wave == first.Wave && c.index < first.index && c.standing.Reason != ReasonWaiting) {
+		if !c.standing.Ready && (first == nil || c.Wave == first.Wave && c.index < first.index && c.standing.Reason != pass.ReasonWaiting) {
 			first = c
 		}
 	}

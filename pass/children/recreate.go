@@ -50,7 +50,7 @@ func (s *set) refused(c *child, t title, answer journal.Answer) verdict {
 			return s.recreate(c, "refuses the change")
 		}
 	}
-	return s.problem(c, ReasonImmutable, answer.Message)
+	return s.problem(c, pass.ReasonImmutable, answer.Message)
 }
 
 // tryAnew asks in a dry run whether the child could be created once the old one is gone, and notes nothing.

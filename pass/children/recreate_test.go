@@ -35,7 +35,7 @@ func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
 			inBothForms(t, func(t *testing.T, s *server) {
 				s.run(children.Child{Desired: tt.before, Recreate: tt.recreate})
 				all := set{{Desired: merged(tt.after, labelled), Recreate: tt.recreate}}
-				requireNotReady(t, s.writes(all, "Patch "+nameOf(tt.after)), children.ReasonImmutable, "spec.")
+				requireNotReady(t, s.writes(all, "Patch "+nameOf(tt.after)), pass.ReasonImmutable, "spec.")
 				assert.Equal(t, "b", s.get(nameOf(tt.after)).GetLabels()["a"])
 				assert.Len(t, s.quiet(all...).Problems, 1)
 			})
@@ -126,7 +126,7 @@ func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 	}
 	t.Run("the other changes go through", func(t *testing.T) {
 		s := start(t)
-		requireNotReady(t, s.writes(of(changed), "Patch Widget w", "TryCreate Widget w", "Patch Widget w"), children.ReasonImmutable, "spec.color")
+		requireNotReady(t, s.writes(of(changed), "Patch Widget w", "TryCreate Widget w", "Patch Widget w"), pass.ReasonImmutable, "spec.color")
 		assert.Equal(t, map[string]any{"size": int64(2), "color": "red"}, s.get("Widget w").Object["spec"])
 		assert.Empty(t, s.writes(of(changed), "Patch Widget w", "TryCreate Widget w").Events)
 	})
@@ -149,7 +149,7 @@ func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 			}
 			return nil
 		}
-		requireNotReady(t, s.run(of(changed)...), children.ReasonImmutable, "the webhook says")
+		requireNotReady(t, s.run(of(changed)...), pass.ReasonImmutable, "the webhook says")
 		assert.Equal(t, widget().Object["spec"], s.get("Widget w").Object["spec"])
 		assert.Contains(t, s.get("Widget w").GetAnnotations(), markKey)
 	})

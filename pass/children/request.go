@@ -10,7 +10,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
 
-// A Request is all that one pass goes by. Nothing in it is changed.
+// A Request is all that one pass goes by. Owner and Manager are required. Nothing in it is changed.
 type Request struct {
 	// Owner is the object that the children are for, as it is stored.
 	Owner pass.Object
@@ -27,18 +27,19 @@ type Request struct {
 	// them. A PartialObjectMetadata is enough to prune by; a wanted child that is given so is read from the
 	// server on every pass.
 	Live []runtime.Object
-	// Now is the time of this pass.
+	// Now is the time of this pass. Without it, a new child that shows no status does not hold its wave at all.
 	Now time.Time
 
-	// PruneData is asked about each claim, volume, namespace and CRD that the set no longer wants. Unless it
-	// says true, the object stays and is listed in Problems. It must not change the object.
-	PruneData func(live pass.Object) bool
+	// MayPruneData is asked about each claim, volume, namespace and CRD that the set no longer wants. Unless it
+	// says true, the object stays and is listed in Problems. Either way it goes with the owner, unless its Child
+	// had Outlive. It must not change the object.
+	MayPruneData func(live pass.Object) bool
 }
 
 // A Child is one object that the owner should have.
 type Child struct {
-	// Desired needs a name, and no owner reference. A built-in kind without a namespace gets the owner's. A
-	// custom resource without one is taken as cluster-scoped, unless Live shows that its kind is not.
+	// Desired needs a name. The pass adds the owner reference. A built-in kind without a namespace gets the
+	// owner's. A custom resource without one is taken as cluster-scoped, unless Live shows that its kind is not.
 	Desired pass.Object
 	// Options say how it is compared and merged, beside specdiff.Track, which is always there.
 	Options []specdiff.Option
@@ -60,15 +61,15 @@ type Child struct {
 	// Once has the paths, such as "data.password", of values that are written when they are missing and never
 	// again. Desired may have a fresh random value there on every pass. See specdiff.Path for the syntax.
 	Once []string
-	// RollOnChange gives a workload's pod template a checksum of the set's ConfigMaps and Secrets that it uses,
+	// RollOnConfigChange gives a workload's pod template a checksum of the set's ConfigMaps and Secrets that it uses,
 	// so that its pods roll when they change. Switching it on or off rolls them once.
-	RollOnChange bool
+	RollOnConfigChange bool
 
 	// Health has rules of your own for judging the child.
 	Health []health.Option
 	// AwaitStatus says that a controller is sure to report on the child. Without it, a custom resource that
 	// shows no status and an Ingress without an address count as ready, and hold a wave only for their first
-	// 30 seconds; and an unbound claim holds none, unless Live has its StorageClass and that binds at once.
+	// 30 seconds. An unbound claim then delays later waves only if its StorageClass is in Live and binds at once.
 	AwaitStatus bool
 
 	// Keeper is another pass that writes this child. It cannot go with Recreate, Outlive, Once or Health, and
@@ -80,15 +81,16 @@ type Child struct {
 type Result struct {
 	pass.Outcome
 	// Children has an entry for each of the request's, in the same order.
-	Children []Standing
+	Children []ChildStatus
 	// Finalized says that the owner is being deleted, and that its finalizer may go: the children that the
 	// garbage collector would not find are gone, apart from those that are to stay, and no Keeper has a call to repeat.
 	Finalized bool
 }
 
-// A Standing is how one child stands. That of a disabled child is zero.
-type Standing struct {
-	// Ready is the child's share in the Ready condition.
+// A ChildStatus is how one child stands.
+type ChildStatus struct {
+	// Ready says that the child does not keep the Ready condition from being True. So it is set for a disabled
+	// child, and for one that is not healthy but is not waited for; see AwaitStatus.
 	Ready bool
 	// Status is the child's health if it is as desired, and otherwise says why it is not.
 	health.Status
@@ -97,15 +99,11 @@ type Standing struct {
 // The reasons of Ready, Problems and Events, beside those of package pass. For a child that is as desired and
 // not healthy, Ready has the name of its health.State.
 const (
-	ReasonCreated      = "Created"      // Event
-	ReasonUpdated      = "Updated"      // Event
-	ReasonAdopted      = "Adopted"      // Event
-	ReasonPruned       = "Pruned"       // Event
-	ReasonRecreating   = "Recreating"   // Event and Ready: it was deleted, to be made anew
-	ReasonRewritten    = "Rewritten"    // Event, and a Problem while values are dropped: the server stored something else
-	ReasonWaiting      = "Waiting"      // Ready: it waits for another child
-	ReasonOwnerDeleted = "OwnerDeleted" // Ready: the owner is being deleted
-	ReasonNotOurs      = "NotOurs"      // Ready and Problem: another object has its name
-	ReasonImmutable    = "Immutable"    // Ready and Problem: a change cannot be made to the object that exists
-	ReasonRetained     = "Retained"     // Problem: it is not wanted, and stays since it holds data
+	ReasonCreated    = "Created"    // Event
+	ReasonUpdated    = "Updated"    // Event
+	ReasonAdopted    = "Adopted"    // Event
+	ReasonPruned     = "Pruned"     // Event
+	ReasonRecreating = "Recreating" // Event and Ready: it was deleted, to be made anew
+	ReasonRewritten  = "Rewritten"  // Event, and a Problem while values are dropped: the server stored something else
+	ReasonRetained   = "Retained"   // Problem: it is not wanted, and stays since it holds data
 )

@@ -35,15 +35,15 @@ const (
 //
 // Before a write that rests on other objects, they are read from the server: the lower waves, the inputs of a
 // checksum, the workloads that might use what is about to be pruned, and the owner of what is about to be adopted.
-// So are all children before Ready replaces one in the owner's status.conditions that is from an older generation
-// or names a child. A cache may therefore lag by any amount, provided that you store Ready there.
+// If the Ready in the owner's status.conditions is outdated or blames a child, every child is read before Ready
+// turns True. A cache may therefore lag by any amount, provided that you store Ready there.
 //
 // The Result is valid beside every error. See package pass for which failures are errors.
 func Run(r Request, send pass.Send) (Result, error) {
 	s, err := open(&r, send)
 	if err != nil {
 		outcome, err := pass.Reject(r.Owner, err)
-		return Result{Outcome: outcome}, err
+		return Result{Outcome: outcome, Children: make([]ChildStatus, len(r.Children))}, err
 	}
 	result := Result{Children: s.standings}
 	if s.Owner.Deleting() {
@@ -75,7 +75,7 @@ type set struct {
 	children  []*child // the wanted ones, in the order of writing
 	wanted    index
 	disabled  []key
-	standings []Standing
+	standings []ChildStatus
 	live      []object
 	others    []object      // the live objects that are no wanted child
 	cache     []pass.Object // live as a Keeper gets it, once one has asked
@@ -94,7 +94,7 @@ type child struct {
 	tie     string
 	desired pass.Object // Desired, or a copy of it with a checksum
 	options []specdiff.Option
-	inputs  []input // with RollOnChange
+	inputs  []input // with RollOnConfigChange
 
 	live     object        // the latest that is known; it does not exist if the child is missing
 	diff     specdiff.Diff // from live to desired, if they are compared
@@ -106,7 +106,7 @@ type child struct {
 
 	holdsWave bool
 	judged    bool // its standing is the object's health, and no trouble of the pass
-	standing  *Standing
+	standing  *ChildStatus
 }
 
 func (c *child) String() string { return c.kind.Kind + " " + c.key.name }
@@ -138,7 +138,7 @@ func open(r *Request, send pass.Send) (*set, error) {
 		options: []specdiff.Option{specdiff.Track(r.Manager)},
 		kinds:   map[schema.GroupVersionKind]*kind{}, groups: map[schema.GroupKind]*group{},
 		children: make([]*child, 0, len(r.Children)), wanted: newIndex(len(r.Children), j.Owner.GetNamespace()),
-		standings: make([]Standing, len(r.Children)), live: make([]object, 0, len(r.Children)),
+		standings: make([]ChildStatus, len(r.Children)), live: make([]object, 0, len(r.Children)),
 	}
 	s.ownerKey = key{s.group(j.Owner.Kind.GroupKind()), j.Owner.GetNamespace(), j.Owner.GetName()}
 	return s, s.intake()

@@ -11,6 +11,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
@@ -28,14 +29,14 @@ func (s *set) judge(c *child) verdict {
 	// The answer to a write has the status from before it, which not every kind lets one tell.
 	if c.changed && status.State == health.Healthy && status.Reason != health.ReasonExists && templatePath(c.kind) != nil {
 		s.Requeue(afterChange)
-		status = health.Status{State: health.Progressing, Reason: health.ReasonNotObserved, Message: "it has just been changed"}
+		status = health.Status{State: health.Progressing, Reason: health.ReasonUnobserved, Message: "it has just been changed"}
 	}
 	return verdict{Status: status, asDesired: true}
 }
 
 // record turns a verdict into the child's share in Ready, and its hold on later waves.
 func (s *set) record(c *child, v verdict) {
-	*c.standing = Standing{Status: v.Status, Ready: v.State == health.Healthy}
+	*c.standing = ChildStatus{Status: v.Status, Ready: v.State == health.Healthy}
 	c.holdsWave, c.judged = !c.standing.Ready, v.asDesired
 	if c.standing.Ready || !v.asDesired {
 		return
@@ -122,7 +123,7 @@ func (s *set) held(c *child) (verdict, bool) {
 		return verdict{}, false
 	}
 	c.unsure = true
-	return waiting(ReasonWaiting, fmt.Sprintf("it waits for %s", holder)), true
+	return waiting(pass.ReasonWaiting, fmt.Sprintf("it waits for %s", holder)), true
 }
 
 // confirm reports whether the server agrees with what this pass has concluded of a child from the cache.

@@ -166,7 +166,7 @@ func (p *run) holdClaims() {
 	have, wanted := sizesOf(p.live), p.wantedSizes()
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if !quantity.EqualStored(wanted[name], have[name]) {
-			p.journal.NotReady(ReasonHeld, "StatefulSet "+p.live.Name+" waits to be updated.")
+			p.journal.NotReady(pass.ReasonWaiting, "StatefulSet "+p.live.Name+" waits to be updated.")
 		}
 		p.expand(p.claimsOf(name), quantity.Stored(wanted[name]))
 	}
@@ -274,7 +274,7 @@ func (p *run) follow(c *claim, expansion ephemeral.Expansion) progress {
 	reason, mounted := string(expansion.Reason), inRange(p.live, c.ordinal)
 	switch {
 	case expansion.Patch != nil && p.held:
-		p.journal.NotReady(ReasonHeld, "Claim "+c.Name+" waits to grow.")
+		p.journal.NotReady(pass.ReasonWaiting, "Claim "+c.Name+" waits to grow.")
 	case expansion.Patch != nil:
 		stored := p.claimTarget(c.Name)
 		switch verdict := p.write(pass.Call{

@@ -130,7 +130,7 @@ func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
 		{"one that is smaller than the live template grows", func(w *world) { shrink(w, "data-db-1") }, "Ready", grown},
 		{"also one that a scale-up brings back", func(w *world) { w.scale(2); w.settle(); shrink(w, "data-db-2"); w.scale(3) }, "Ready", grown},
 		{"or that came with a new pod", func(w *world) { w.settle(); w.evict("db-1"); shrink(w, "data-db-1") }, "Ready", grown},
-		{"but not while the set is held", func(w *world) { shrink(w, "data-db-1"); w.hold() }, "Held", "1536Mi: 1536Mi 1Gi 1536Mi"},
+		{"but not while the set is held", func(w *world) { shrink(w, "data-db-1"); w.hold() }, "Waiting", "1536Mi: 1536Mi 1Gi 1536Mi"},
 		{"nor if it is being deleted", func(w *world) { shrink(w, "data-db-1"); w.terminate(w.objects[claimKind+"/data-db-1"]) },
 			"Ready", "1536Mi: 1536Mi 1Gi 1536Mi"},
 		{"one that cannot be read", func(w *world) { w.failing("Get PersistentVolumeClaim", errForbidden) }, "Refused", grown},
@@ -160,22 +160,22 @@ func TestAPodWithoutAnAnchorGetsOneFromAnOwnerThatIsGoing(t *testing.T) {
 	}{
 		{"though the cache lacks the pod", func(w *world, _ statefulset.Request) {
 			w.lag = func(r *statefulset.Request) { r.Pods = nil }
-		}, statefulset.ReasonOwnerDeleting, 1},
+		}, pass.ReasonOwnerDeleting, 1},
 		{"or shows nothing of the replacement", func(w *world, before statefulset.Request) {
 			w.lag = func(r *statefulset.Request) { r.Live, r.Revisions = before.Live, before.Revisions }
-		}, statefulset.ReasonOwnerDeleting, 1},
+		}, pass.ReasonOwnerDeleting, 1},
 		{"a call that fails is the reason, so that the finalizer stays", func(w *world, _ statefulset.Request) {
 			w.failing("Patch Pod", errTimeout)
 		}, pass.ReasonCallFailed, 0},
 		{"not from one that is to leave its dependents", func(w *world, _ statefulset.Request) {
 			w.Owner.SetFinalizers([]string{metav1.FinalizerOrphanDependents})
-		}, statefulset.ReasonOwnerDeleting, 0},
+		}, pass.ReasonOwnerDeleting, 0},
 	} {
 		for _, asChild := range []bool{false, true} {
 			t.Run(fmt.Sprint(tc.name, "/as a child: ", asChild), func(t *testing.T) {
 				w, reason, all := newWorld(t), tc.reason, &children.Result{}
 				if asChild {
-					reason, all = children.ReasonOwnerDeleted, w.inSecondWave(statefulset.Request{})
+					reason, all = pass.ReasonOwnerDeleting, w.inSecondWave(statefulset.Request{})
 				}
 				w.start()
 				before := w.read()
@@ -300,7 +300,7 @@ func TestTheReplacement(t *testing.T) {
 			w.collect()
 			edit(w.server, "db-0", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
 			w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
-			w.rest(statefulset.ReasonOwnerDeleting)
+			w.rest(pass.ReasonOwnerDeleting)
 			assert.Len(t, w.objects[podKind+"/db-0"].GetOwnerReferences(), 1)
 			assert.Nil(t, w.set())
 		},

@@ -47,7 +47,8 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	var ( // from your cache
+	scheme := runtime.NewScheme() // your manager's
+	var (                         // from your cache
 		live      *appsv1.StatefulSet
 		pods      corev1.PodList
 		claims    corev1.PersistentVolumeClaimList
@@ -58,7 +59,7 @@ func ExampleRun() {
 	)
 
 	result, err := statefulset.Run(statefulset.Request{
-		Owner: database, Manager: "my-operator", Desired: desired, Live: live,
+		Owner: database, Scheme: scheme, Manager: "my-operator", Desired: desired, Live: live,
 		Pods: pods.Items, Claims: claims.Items, Revisions: revisions.Items, Classes: classes.Items,
 		Resize: resize.Policy{Features: features}, Now: time.Now(),
 	}, send)

@@ -87,7 +87,7 @@ func TestAChildThatIsHeld(t *testing.T) {
 			change(w)
 			w.hold()
 			version := w.version
-			w.rest(map[bool]string{true: "Paused", false: statefulset.ReasonHeld}[name == "begins no disruption"])
+			w.rest(map[bool]string{true: "Paused", false: pass.ReasonWaiting}[name == "begins no disruption"])
 			assert.Equal(t, version, w.version)
 		})
 	}
@@ -106,7 +106,7 @@ func TestAChildThatIsHeld(t *testing.T) {
 			w.setSize(0, "2Gi")
 			w.until("Orphan")
 			w.hold()
-			w.rest(statefulset.ReasonHeld)
+			w.rest(pass.ReasonWaiting)
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		},
 		"is not ready while its volumes grow": func(_ *testing.T, w *world) {
@@ -215,7 +215,7 @@ func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
 			delete(w.objects, revisionKind+"/first")
 			change(w)
 			version := w.version
-			w.rest(children.ReasonWaiting)
+			w.rest(pass.ReasonWaiting)
 			assert.Equal(t, version, w.version)
 		})
 	}

@@ -68,7 +68,7 @@ func (p *run) readRecord(stored *appsv1.ControllerRevision) record {
 	case marked && metav1.GetControllerOfNoCopy(stored) == nil:
 		// An earlier owner left it behind, and what it says is about that owner's set.
 	case !p.journal.Owner.Controls(stored):
-		r.faultReason, r.fault = ReasonNotOurs, "ControllerRevision "+stored.Name+" is not the owner's, and the pass needs that name for its record."
+		r.faultReason, r.fault = pass.ReasonNotOurs, "ControllerRevision "+stored.Name+" is not the owner's, and the pass needs that name for its record."
 	case err != nil || read.Version != recordVersion || read.Replacement != nil && !read.Replacement.isSound(p.desired):
 		r.faultReason, r.fault = ReasonRecordUnreadable, "ControllerRevision "+stored.Name+" is damaged or from a newer release, so "+
 			"no pod is updated. To go on without what it holds, delete it."

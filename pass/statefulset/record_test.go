@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 )
 
@@ -115,7 +116,7 @@ func TestARecordOfSomeoneElse(t *testing.T) {
 	w := newWorld(t)
 	w.setRecord(golden(t, "record-v1-replacement.json"))
 	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences[0].UID = "earlier" })
-	w.rest(statefulset.ReasonNotOurs)
+	w.rest(pass.ReasonNotOurs)
 	assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
 
 	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences = nil })

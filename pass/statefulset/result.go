@@ -34,16 +34,12 @@ type Counts struct {
 // The reasons of Ready and of problems. Beside these stand those of package pass, those of packages rollout and resize
 // for a pod, and those of ephemeral.Expand for a claim.
 const (
-	ReasonNotOurs          = "NotOurs"          // the set, or the record, belongs to someone else
-	ReasonOwnerDeleting    = "OwnerDeleting"    // the owner is being deleted, so nothing is begun
-	ReasonHeld             = "Held"             // the set is a child whose wave has not come
 	ReasonTerminating      = "Terminating"      // someone has deleted the set; it is created again once it is gone
 	ReasonUnobserved       = "Unobserved"       // the StatefulSet controller has yet to see the set, or to adopt its pods
-	ReasonImmutable        = "Immutable"        // Desired differs in a field that cannot change
 	ReasonReplacing        = "Replacing"        // the set is being made anew with larger claim templates
 	ReasonTooLarge         = "TooLarge"         // the set does not fit into the record, and so is not replaced
 	ReasonRecordUnreadable = "RecordUnreadable" // the record is damaged, or from a newer release
 
-	ReasonRevisionLost    = roll.ReasonRevisionLost    // see Request.ReplaceLost
-	ReasonTemplateRefused = roll.ReasonTemplateRefused // the server would not make a pod from the template
+	ReasonRevisionLost    = roll.ReasonRevisionLost    // "RevisionLost": see Request.ReplaceLost
+	ReasonTemplateRefused = roll.ReasonTemplateRefused // "TemplateRefused": the server would not make a pod from the template
 )

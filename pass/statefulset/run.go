@@ -150,7 +150,7 @@ func (p *run) advance() bool {
 		if p.record.Replacement != nil && (p.live == nil || p.live.DeletionTimestamp != nil) && !leavesPods {
 			p.anchorPods(released)
 		}
-		p.journal.NotReady(ReasonOwnerDeleting, "The owner is being deleted.")
+		p.journal.NotReady(pass.ReasonOwnerDeleting, "The owner is being deleted.")
 		return false
 	case p.live != nil && !p.journal.Owner.Controls(p.live) && !p.mayAdopt():
 		return false
@@ -188,9 +188,9 @@ func (p *run) isOurs() bool {
 	case p.journal.Owner.Is(controller), controller == nil && p.Adopt:
 		return true
 	case controller == nil:
-		p.problem(p.setReference(), ReasonNotOurs, "StatefulSet "+p.live.Name+" exists without a controller, and is left alone.")
+		p.problem(p.setReference(), pass.ReasonNotOurs, "StatefulSet "+p.live.Name+" exists without a controller, and is left alone.")
 	default:
-		p.problem(p.setReference(), ReasonNotOurs, "StatefulSet "+p.live.Name+" belongs to "+controller.Kind+" "+controller.Name+", and is left alone.")
+		p.problem(p.setReference(), pass.ReasonNotOurs, "StatefulSet "+p.live.Name+" belongs to "+controller.Kind+" "+controller.Name+", and is left alone.")
 	}
 	p.journal.Requeue(journal.AfterRefusal)
 	return false

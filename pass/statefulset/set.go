@@ -53,7 +53,7 @@ func (p *run) wanted(live *appsv1.StatefulSet, livePartition int32) *appsv1.Stat
 func (p *run) create() {
 	switch {
 	case p.held:
-		p.journal.NotReady(ReasonHeld, "StatefulSet "+p.desired.Name+" waits to be created.")
+		p.journal.NotReady(pass.ReasonWaiting, "StatefulSet "+p.desired.Name+" waits to be created.")
 		return
 	case p.record.faultReason == ReasonRecordUnreadable && !p.recordIsUsable(): // it may hold the set
 		return
@@ -87,7 +87,7 @@ func (p *run) keep() bool {
 		return false
 	}
 	if immutable := diff.Immutable(); len(immutable) > 0 {
-		p.problem(p.setReference(), ReasonImmutable, "StatefulSet "+p.live.Name+" cannot change at "+pathsOf(immutable)+".")
+		p.problem(p.setReference(), pass.ReasonImmutable, "StatefulSet "+p.live.Name+" cannot change at "+pathsOf(immutable)+".")
 	}
 	if i := slices.IndexFunc(diff, func(c specdiff.Change) bool { return c.OtherOwner != "" }); i >= 0 {
 		p.problem(p.setReference(), pass.ReasonContested, "Manager "+diff[i].OtherOwner+" sets "+pathsOf(diff[i:i+1])+" of StatefulSet "+p.live.Name+" too.")
@@ -98,7 +98,7 @@ func (p *run) keep() bool {
 	case len(due) == 0:
 		return !p.held
 	case p.held:
-		p.journal.NotReady(ReasonHeld, "StatefulSet "+p.live.Name+" waits to be updated.")
+		p.journal.NotReady(pass.ReasonWaiting, "StatefulSet "+p.live.Name+" waits to be updated.")
 		return false
 	case p.offline():
 		return false

@@ -112,7 +112,7 @@ func TestTheSet(t *testing.T) {
 		"one without a controller is adopted only by choice, and restarts nothing": func(t *testing.T, w *world) {
 			w.leftBehind()
 			uids := w.uids()
-			w.rest(statefulset.ReasonNotOurs)
+			w.rest(pass.ReasonNotOurs)
 			w.requireQuiet()
 			assert.Zero(t, w.last.Counts)
 			w.Adopt = true
@@ -129,7 +129,7 @@ func TestTheSet(t *testing.T) {
 		"another's is never adopted, also when the cache lacks it": func(t *testing.T, w *world) {
 			w.leftBehind(metav1.OwnerReference{Kind: "Other", Name: "x", UID: "x", Controller: ptr.To(true)})
 			w.Adopt, w.lag = true, func(r *statefulset.Request) { r.Live = nil }
-			w.rest(statefulset.ReasonNotOurs)
+			w.rest(pass.ReasonNotOurs)
 			assert.Contains(t, w.last.Ready.Message, "Other x")
 			assert.Len(t, w.called("Get"), len(w.calls))
 		},
@@ -137,7 +137,7 @@ func TestTheSet(t *testing.T) {
 			w.start()
 			w.Desired.Spec.ServiceName = "other"
 			w.setCPU("2")
-			w.rest(statefulset.ReasonImmutable)
+			w.rest(pass.ReasonImmutable)
 			w.requireQuiet()
 			assert.Contains(t, w.last.Ready.Message, "spec.serviceName")
 			assert.Equal(t, "v1/2 v1/2 v1/2", w.running())
@@ -163,7 +163,7 @@ func TestTheSet(t *testing.T) {
 			w.Desired.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "other", "a": "b", "c": "d"}}
 			w.Desired.Spec.ServiceName, w.Desired.Spec.PodManagementPolicy = "other", appsv1.ParallelPodManagement
 			w.setSize(0, "2Gi")
-			w.rest(statefulset.ReasonImmutable)
+			w.rest(pass.ReasonImmutable)
 			assert.Regexp(t, ` and \d more\.$`, w.last.Ready.Message)
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		},
@@ -196,7 +196,7 @@ func TestTheSet(t *testing.T) {
 		},
 		"nothing is written for an owner that is being deleted": func(t *testing.T, w *world) {
 			w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
-			w.rest(statefulset.ReasonOwnerDeleting)
+			w.rest(pass.ReasonOwnerDeleting)
 			assert.Empty(t, w.objects)
 		},
 		"one that someone deletes is made again, with all its pods": func(t *testing.T, w *world) {

@@ -83,7 +83,7 @@ type worst struct{ Status }
 var gravity = map[State]int{Healthy: 1, Progressing: 2, Suspended: 3, Failed: 4}
 
 func (w *worst) add(status Status) {
-	if w.Reason != ReasonNotObserved && (status.Reason == ReasonNotObserved || gravity[status.State] > gravity[w.State]) {
+	if w.Reason != ReasonUnobserved && (status.Reason == ReasonUnobserved || gravity[status.State] > gravity[w.State]) {
 		w.Status = status
 	}
 }

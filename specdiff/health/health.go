@@ -38,7 +38,7 @@ func Of(object runtime.Object, opts ...Option) (Status, error) {
 		}
 	}
 	status, err := general(object)
-	if err != nil || status.State == Terminating || status.Reason == ReasonNotObserved {
+	if err != nil || status.State == Terminating || status.Reason == ReasonUnobserved {
 		return status, err
 	}
 	for _, option := range opts {

@@ -359,7 +359,7 @@ func TestARuleHasTheLastWordOnCurrentObjects(t *testing.T) {
 	}{
 		"its type":            {&appsv1.Deployment{}, "Healthy"},
 		"another type":        {&appsv1.StatefulSet{}, "Updating"},
-		"an older generation": {&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Generation: 1}}, health.ReasonNotObserved},
+		"an older generation": {&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Generation: 1}}, health.ReasonUnobserved},
 		"being deleted":       {&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}}, "Terminating"},
 	} {
 		got, err := health.Of(tt.object, fine)

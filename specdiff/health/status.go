@@ -43,7 +43,7 @@ const (
 	ReasonExists                  = "Exists"                  // Healthy: nothing more is asked of its kind
 	ReasonNoComplaint             = "NoComplaint"             // Healthy: it has a status, which follows no convention and shows no trouble
 	ReasonOutdatedPods            = "OutdatedPods"            // Healthy: OnDelete or a partition leaves some pods as they were
-	ReasonNotObserved             = "NotObserved"             // Progressing: the status is from an older generation
+	ReasonUnobserved              = "Unobserved"              // Progressing: the status is from an older generation
 	ReasonNoAddress               = "NoAddress"               // Progressing: a load balancer or an Ingress has no address
 	ReasonUnbound                 = "Unbound"                 // Progressing: a claim is not bound, perhaps for want of a first consumer
 	ReasonFileSystemResizePending = "FileSystemResizePending" // Progressing: a claim has grown, and waits for a pod
@@ -63,7 +63,7 @@ func progressing(reason, format string, args ...any) Status {
 }
 
 func notObserved(generation int64) Status {
-	return progressing(ReasonNotObserved, "its controller has not reported on generation %d", generation)
+	return progressing(ReasonUnobserved, "its controller has not reported on generation %d", generation)
 }
 
 // explain joins a sentence of ours and the object's own words, which may be missing.

@@ -84,7 +84,7 @@ func daemonSet(d *appsv1.DaemonSet) Status {
 	}
 	wanted := d.Status.DesiredNumberScheduled
 	if wanted == 0 && d.Status.ObservedGeneration == 0 { // a fake client gives no generation
-		return progressing(ReasonNotObserved, "its controller has not counted its nodes yet")
+		return progressing(ReasonUnobserved, "its controller has not counted its nodes yet")
 	}
 	counts := pods{
 		wanted: wanted, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,

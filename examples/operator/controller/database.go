@@ -74,7 +74,7 @@ func (r *Databases) keep(db *v1alpha1.Database, live []runtime.Object, counts *s
 			{Desired: peersOf(db)},
 			{Desired: primaryOf(db)},
 			{Desired: metricsOf(db), Wave: 1, Disabled: !db.Spec.Metrics},
-			{Desired: set, Wave: 1, RollOnChange: true, Keeper: keeper},
+			{Desired: set, Wave: 1, RollOnConfigChange: true, Keeper: keeper},
 		},
 	}, send)
 	return kept.Outcome, err

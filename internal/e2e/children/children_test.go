@@ -54,7 +54,7 @@ func TestPruningSparesDataAndWhatIsNotOurs(t *testing.T) {
 	assert.Equal(t, children.ReasonRetained, result.Problems[0].Reason)
 	assert.Equal(t, "one", a.text(config("theirs"), "data", "a"))
 
-	a.request.PruneData = func(pass.Object) bool { return true }
+	a.request.MayPruneData = func(pass.Object) bool { return true }
 	a.run(nil)
 	assert.Equal(t, 1, a.count("Delete PersistentVolumeClaim"))
 	assert.Nil(t, a.get(claim("data-db-0")).GetDeletionTimestamp())
@@ -79,7 +79,7 @@ func TestAnObjectThatIsNotOurs(t *testing.T) {
 	a.create(config("c", "data: {a: theirs}"))
 	result, err := a.try(nil, of(config("c")))
 	require.NoError(t, err)
-	assert.Equal(t, children.ReasonNotOurs, result.Ready.Reason, "although the cache does not show it")
+	assert.Equal(t, pass.ReasonNotOurs, result.Ready.Reason, "although the cache does not show it")
 	assert.Empty(t, a.written)
 	a.settle(set{{Desired: config("c"), Adopt: true}})
 	assert.True(t, metav1.IsControlledBy(a.get(config("c")), a.owner))
@@ -124,9 +124,9 @@ func TestAnImmutableChange(t *testing.T) {
 				cluster.Await(t, "it has a pod", func() bool { return len(a.pods()) == 1 })
 			}
 			cluster.Await(t, "the other change has gone through", func() bool {
-				return a.run(of(after)).Ready.Reason == children.ReasonImmutable && a.get(after).GetLabels()["a"] == "b"
+				return a.run(of(after)).Ready.Reason == pass.ReasonImmutable && a.get(after).GetLabels()["a"] == "b"
 			})
-			again := a.until(children.ReasonImmutable, of(after))
+			again := a.until(pass.ReasonImmutable, of(after))
 			assert.Empty(t, again.Events)
 			assert.Len(t, again.Problems, 1)
 			assert.Equal(t, first, a.get(after).GetUID())
@@ -184,7 +184,7 @@ func TestWaves(t *testing.T) {
 func TestARollout(t *testing.T) {
 	a := newApp(t)
 	render := func(name string, pieces ...string) set {
-		return set{password(), {Desired: config(name, pieces...)}, {Desired: deployment("web", "spec: {replicas: 3}", mounting(name)), RollOnChange: true}}
+		return set{password(), {Desired: config(name, pieces...)}, {Desired: deployment("web", "spec: {replicas: 3}", mounting(name)), RollOnConfigChange: true}}
 	}
 	a.settle(render("first"))
 	stored, pods := a.text(secret("admin"), "data"), a.podUIDs()

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 )
 
@@ -28,7 +29,7 @@ func TestOnTheFakeClient(t *testing.T) {
 	own("other")
 	writes(of(config("theirs")), "Create ConfigMap theirs")
 	own("owner")
-	assert.Equal(t, children.ReasonNotOurs, writes(of(config("theirs"))).Ready.Reason)
+	assert.Equal(t, pass.ReasonNotOurs, writes(of(config("theirs"))).Ready.Reason)
 
 	writes(a.release("a"), "Create Secret admin", "Create ConfigMap config-a", "Create ConfigMap shared",
 		"Create ClusterRole ns-a", "Create Deployment web", "Create Job migrate")

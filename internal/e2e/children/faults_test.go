@@ -23,7 +23,7 @@ func (a *app) release(version string) set {
 		{Desired: config("config-" + version)},
 		{Desired: config("shared", "data: {a: "+version+"}")},
 		{Desired: a.role(version)},
-		{Desired: deployment("web", mounting("config-"+version)), RollOnChange: true},
+		{Desired: deployment("web", mounting("config-"+version)), RollOnConfigChange: true},
 		{Desired: job("migrate", image(version)), Recreate: true},
 		{Desired: service("web", "metadata: {labels: {version: "+version+"}}"), Wave: 1},
 		{Desired: config("announcement", "data: {a: "+version+"}"), Wave: 1},

@@ -27,7 +27,7 @@ func (a *app) database(size, setting string) set {
 	return set{
 		password(),
 		{Desired: config("c", "data: {a: "+setting+"}")},
-		{Desired: statefulSet("db", mounting("c"), claims), Wave: 1, RollOnChange: true, Keeper: statefulset.Keeper(statefulset.Request{}, nil)},
+		{Desired: statefulSet("db", mounting("c"), claims), Wave: 1, RollOnConfigChange: true, Keeper: statefulset.Keeper(statefulset.Request{}, nil)},
 		{Desired: config("last", "data: {a: "+size+"}"), Wave: 2},
 	}
 }

@@ -90,7 +90,7 @@ func TestClaims(t *testing.T) {
 			uids := w.start()
 			w.edit()
 			w.desired.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = ptr.To("other")
-			w.rest(statefulset.ReasonImmutable)
+			w.rest(pass.ReasonImmutable)
 			w.requireEdited(uids)
 			require.Equal(t, w.namespace, *w.set().Spec.VolumeClaimTemplates[0].Spec.StorageClassName)
 		},

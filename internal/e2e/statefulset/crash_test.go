@@ -184,7 +184,7 @@ func TestAFinalizerOnTheOwnerLeavesNoPodWhereverTheOperatorStops(t *testing.T) {
 
 	require.NoError(t, w.Client.Get(t.Context(), client.ObjectKeyFromObject(w.owner), w.owner))
 	w.intercept, w.lag = nil, func(r *statefulset.Request) { r.Pods, r.Revisions = nil, nil }
-	w.until("the finalizer may go", func(r statefulset.Result) bool { return r.Ready.Reason == statefulset.ReasonOwnerDeleting })
+	w.until("the finalizer may go", func(r statefulset.Result) bool { return r.Ready.Reason == pass.ReasonOwnerDeleting })
 	w.owner.Finalizers = nil
 	require.NoError(t, w.Client.Update(t.Context(), w.owner))
 	cluster.Await(t, "the pods are gone", func() bool { return len(w.pods()) == 0 })

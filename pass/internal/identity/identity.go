@@ -29,6 +29,9 @@ func Kind(object runtime.Object, scheme *runtime.Scheme) (schema.GroupVersionKin
 	if _, ok := object.(runtime.Unstructured); ok {
 		return stated, errors.New("it has no apiVersion or no kind")
 	}
+	if scheme == nil {
+		return stated, fmt.Errorf("a %T without its apiVersion and kind needs a Scheme", object)
+	}
 	return stated, fmt.Errorf("the Scheme does not know %T, and the object has no apiVersion and kind", object)
 }
 

@@ -66,7 +66,7 @@ func (j *Journal) NotReady(reason, message string) {
 // ReadySoFar reports whether Ready would be True if the pass ended now.
 func (j *Journal) ReadySoFar() bool { return j.outcome.Ready.Status == "" && len(j.errs) == 0 }
 
-// Problem lists something that needs a person. It leaves Ready alone.
+// Problem lists something that needs a person. It leaves Ready's status alone.
 func (j *Journal) Problem(object corev1.ObjectReference, reason, message string) {
 	j.outcome.Problems = append(j.outcome.Problems, pass.Problem{Object: object, Reason: reason, Message: text.Clip(message)})
 }
@@ -108,6 +108,9 @@ func (j *Journal) Close(message string) (pass.Outcome, error) {
 		j.NotReady(pass.ReasonCallFailed, "a call to the API server failed")
 	case j.outcome.Ready.Status == "":
 		j.outcome.Ready = j.ready(metav1.ConditionTrue, pass.ReasonReady, message)
+	}
+	if len(j.outcome.Problems) > 0 {
+		return pass.Join(j.outcome), err // which counts them in Ready
 	}
 	return j.outcome, err
 }

@@ -42,13 +42,7 @@ func (s *Scanner) isRewritten(p *Program, desired reflect.Value) bool {
 // over with one look at desired.
 func (s *Scanner) fields(p *Program, chosen, digest uint64, desired, live reflect.Value, at *plan.Scope) (_ uint64, ok bool) {
 	if p.rewritten >= 0 && nextField(chosen, p.rewritten) == p.rewritten && s.isRewritten(p, desired) {
-		if !p.sparse || !p.typ.RewritesOnlyConsulted() {
-			return s.converted(p, desired, live, at)
-		}
-		if digest, ok = s.consultedFields(p, desired, live, at); !ok {
-			return 0, false
-		}
-		chosen = allFields &^ p.consulted
+		return s.rewrittenStruct(p, desired, live, at)
 	}
 	checksLive := at.Tolerance.IsExact() || at.Expects(plan.Exact)
 	claims, recording := s.Digest == Claimed, s.Digest == Recorded
@@ -120,8 +114,11 @@ func (s *Scanner) miss(p *Program, f *field, unset bool, desired reflect.Value, 
 	return share, goesOn
 }
 
-// consultedFields scans, as trees, the only fields of a struct that the server's rewriting reads or changes.
-func (s *Scanner) consultedFields(p *Program, desired, live reflect.Value, at *plan.Scope) (digest uint64, ok bool) {
+// rewrittenStruct scans a struct that the server would rewrite. The fields that this may concern are scanned as trees.
+func (s *Scanner) rewrittenStruct(p *Program, desired, live reflect.Value, at *plan.Scope) (digest uint64, ok bool) {
+	if !p.sparse || !p.typ.RewritesOnlyConsulted() {
+		return s.converted(p, desired, live, at)
+	}
 	var sides [2]schema.Object
 	for side, value := range [...]reflect.Value{desired, live} {
 		sides[side] = schema.Object{}
@@ -134,7 +131,10 @@ func (s *Scanner) consultedFields(p *Program, desired, live reflect.Value, at *p
 			}
 		}
 	}
-	return s.object(p.typ, sides[0], sides[1], at, nil)
+	if digest, ok = s.object(p.typ, sides[0], sides[1], at, nil); !ok {
+		return 0, false
+	}
+	return s.fields(p, allFields&^p.consulted, digest, desired, live, at)
 }
 
 // isRecordedAlone reports whether a field that is set is recorded even with nothing recorded below it.
