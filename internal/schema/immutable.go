@@ -14,11 +14,9 @@ type Update struct {
 	From, To      any    // at Path; nil for absent
 	Before, After Object // the whole object
 	Existing      int    // how many of Path's steps lead to something in Before
+	Typed         bool   // the object is a Go struct, which sends some zeros that Before and After leave out
 	Notes         *Notes // shared by the updates that are made together
 }
-
-// Notes hold what a row has worked out about the whole object, so that many changes do not each cost that again.
-type Notes struct{ tolerations map[[4]string]bool }
 
 // restriction covers the paths of its row, apart from the updates that allows lets through.
 type restriction struct {
@@ -82,7 +80,3 @@ func (u Update) narrowedTo(path fieldpath.Path) Update {
 func (u Update) under(paths ...string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return fieldpath.MustParse(path).Covers(u.Path) })
 }
-
-// was and becomes return the value at a dotted path.
-func (u Update) was(path string) any     { return Lookup(u.Before, strings.Split(path, ".")...) }
-func (u Update) becomes(path string) any { return Lookup(u.After, strings.Split(path, ".")...) }

@@ -91,12 +91,24 @@ func stillSelected(u Update) bool {
 	if value := Lookup(u.was("spec.selector.matchLabels"), label); value != nil && !Untyped.Equal(value, u.To) {
 		return false
 	}
-	expressions, _ := u.was("spec.selector.matchExpressions").([]any)
-	return !slices.ContainsFunc(expressions, func(e any) bool {
+	return !slices.ContainsFunc(expressionsByKey(u)[label], func(e any) bool {
 		values, _ := Lookup(e, "values").([]any)
 		listed := u.To != nil && slices.Contains(values, any(Text(u.To)))
 		violated := map[string]bool{"In": !listed, "NotIn": listed, "Exists": u.To == nil, "DoesNotExist": u.To != nil}
-		return Lookup(e, "key") == label && violated[Text(Lookup(e, "operator"))]
+		return violated[Text(Lookup(e, "operator"))]
+	})
+}
+
+func expressionsByKey(u Update) map[string][]any {
+	const path = "spec.selector.matchExpressions"
+	return noted(u, "by key", path, func() map[string][]any {
+		byKey := map[string][]any{}
+		expressions, _ := u.was(path).([]any)
+		for _, e := range expressions {
+			key := Text(Lookup(e, "key"))
+			byKey[key] = append(byKey[key], e)
+		}
+		return byKey
 	})
 }
 
@@ -153,23 +165,20 @@ func stillTolerated(u Update) bool {
 		}
 		return parts
 	}
-	if u.Notes.tolerations == nil {
-		u.Notes.tolerations = map[[4]string]bool{}
-		after, _ := u.becomes("spec.tolerations").([]any)
-		for _, toleration := range after {
-			u.Notes.tolerations[identity(toleration)] = true
+	return noted(u, "identities", "spec.tolerations", func() map[[4]string]bool {
+		identities := map[[4]string]bool{}
+		tolerations, _ := u.becomes("spec.tolerations").([]any)
+		for _, toleration := range tolerations {
+			identities[identity(toleration)] = true
 		}
-	}
-	return u.Notes.tolerations[identity(u.From)]
+		return identities
+	})[identity(u.From)]
 }
 
 // requestsItsLimit holds where the server puts a dropped request back, from a limit of the same size.
 func requestsItsLimit(u Update) bool {
-	containers, _ := Lookup(u.After, "spec", u.Path[1].Name).([]any)
-	return slices.ContainsFunc(containers, func(container any) bool {
-		limit := Lookup(container, "resources", "limits", u.Path[5].Name)
-		return Lookup(container, "name") == u.Path[2].Keys[0].Value && limit != nil && !exceeds(limit, u.From) && !exceeds(u.From, limit)
-	})
+	limit := Lookup(u.find(after, Untyped, u.Path[:4]), "limits", u.Path[5].Name)
+	return limit != nil && !exceeds(limit, u.From) && !exceeds(u.From, limit)
 }
 
 // notExposingHeadless holds unless a headless Service is to get node ports, which needs an address.

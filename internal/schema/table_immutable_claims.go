@@ -1,7 +1,7 @@
 package schema
 
 import (
-	"slices"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 )
@@ -27,19 +27,17 @@ func textsAt(value any, paths ...fieldpath.Path) (texts []string) {
 }
 
 // newClaims returns the names of the claim templates that an update tries to add.
-func newClaims(u Update) []string {
-	old := textsAt(u.Before, claimNames)
-	return slices.DeleteFunc(textsAt(u.After, claimNames), func(name string) bool { return slices.Contains(old, name) })
-}
-
-func overlap(a, b []string) bool {
-	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+func newClaims(u Update) sets.Set[string] {
+	return noted(u, "new claims", "", func() sets.Set[string] {
+		return sets.New(textsAt(u.After, claimNames)...).Delete(textsAt(u.Before, claimNames)...)
+	})
 }
 
 // awaitsClaim reports whether the pods are to mount a claim template that cannot be added.
 func awaitsClaim(u Update) bool {
-	claims := newClaims(u)
-	return len(claims) > 0 && overlap(textsAt(u.After, allMounted...), claims)
+	return len(newClaims(u)) > 0 && noted(u, "awaits a claim", "", func() bool {
+		return newClaims(u).HasAny(textsAt(u.After, allMounted...)...)
+	})
 }
 
 // mountsNoNewClaim judges a mount's name, a mount, or all those of a new container. A mount that goes may be the
@@ -59,7 +57,7 @@ func mountsNoNewClaim(u Update) bool {
 		}
 		names = append(names, Text(mount))
 	}
-	return !overlap(names, newClaims(u))
+	return !newClaims(u).HasAny(names...)
 }
 
 // notReplacedByNewClaim holds unless a volume goes while a new claim is awaited, or a container whose successor
@@ -75,9 +73,11 @@ func notReplacedByNewClaim(u Update) bool {
 	if !containersPath.Covers(u.Path) {
 		return !awaitsClaim(u)
 	}
-	old, held := textsAt(u.Before, containersPath.Child(fieldpath.Field("name"))), false
-	Each(u.After, containersPath, func(container any) {
-		held = held || !slices.Contains(old, Text(Lookup(container, "name"))) && overlap(textsAt(container, mountedNames), claims)
+	return !noted(u, "a new container awaits a claim", "", func() (awaits bool) {
+		old := sets.New(textsAt(u.Before, containersPath.Child(fieldpath.Field("name")))...)
+		Each(u.After, containersPath, func(container any) {
+			awaits = awaits || !old.Has(Text(Lookup(container, "name"))) && claims.HasAny(textsAt(container, mountedNames)...)
+		})
+		return awaits
 	})
-	return !held
 }
