@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -116,6 +117,12 @@ func TestBadInputIsAnErrorThatNamesItsCause(t *testing.T) {
 			assert.True(t, reflect.DeepEqual(d, &appsv1.Deployment{}))
 		})
 	}
+}
+
+func TestAMergeDecodesNoEndlessQuantity(t *testing.T) {
+	var live struct{ Sizes map[int]resource.Quantity }
+	_, err := specdiff.MergeInto(object{"Sizes": object{"1": "1e-999999999"}}, &live)
+	require.ErrorContains(t, err, "desired.Sizes: Invalid value: cannot be held")
 }
 
 func TestListsWithinListsTakeNoExponentialTime(t *testing.T) {

@@ -88,7 +88,7 @@ func decode[T any](t *schema.Type, value any) (decoded T, ok bool) {
 	if decoded, ok = value.(T); ok && t.Kind == schema.String {
 		return decoded, true
 	}
-	if !t.HasSoundQuantities(value) {
+	if !schema.HasSoundQuantities(reflect.TypeFor[T](), value) {
 		return decoded, false
 	}
 	var fresh T

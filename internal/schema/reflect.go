@@ -111,11 +111,19 @@ func (b builder) describe(t *Type, goType reflect.Type) {
 
 // SerialisesItself reports whether values of a Go type have to be read through encoding/json.
 func SerialisesItself(t reflect.Type) bool {
+	return hasOwnJSON(t) || HasEncodedKeys(t)
+}
+
+// HasEncodedKeys reports whether t is a map whose keys are no strings, and is otherwise written like any other.
+func HasEncodedKeys(t reflect.Type) bool {
+	return t.Kind() == reflect.Map && t.Key().Kind() != reflect.String && !hasOwnJSON(t)
+}
+
+func hasOwnJSON(t reflect.Type) bool {
 	pointer := reflect.PointerTo(t)
 	return pointer.Implements(reflect.TypeFor[json.Marshaler]()) ||
 		pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) ||
-		t == reflect.TypeFor[json.Number]() ||
-		t.Kind() == reflect.Map && t.Key().Kind() != reflect.String
+		t == reflect.TypeFor[json.Number]()
 }
 
 func builtinName(t reflect.Type) string {
@@ -134,7 +142,7 @@ var prerelease = regexp.MustCompile(`(v\d+)(?:alpha|beta)\d+\b`)
 // markResource recognises a whole API object. A built-in template has metadata too, but no kind.
 func markResource(t *Type, goType reflect.Type) {
 	metadata := t.Field("metadata")
-	if metadata == nil || metadata.Type.Name != "meta/v1.ObjectMeta" {
+	if metadata == nil || metadata.Type.Name != ObjectMeta {
 		return
 	}
 	isObject := reflect.PointerTo(goType).Implements(reflect.TypeFor[interface{ GetResourceVersion() string }]())

@@ -38,8 +38,11 @@ var scaled = []row{
 // secrets are never printed. Annotations are among them since a last-applied copy holds the data.
 var secrets = []row{"core/v1.Secret data stringData metadata.annotations"}
 
-// Secret is the name of that kind's type.
-const Secret = "core/v1.Secret"
+// The names of types that have rules outside the tables.
+const (
+	Secret     = "core/v1.Secret"
+	ObjectMeta = "meta/v1.ObjectMeta"
+)
 
 // HoldsSecrets reports whether a field or key may hold secret values although its type does not say so: any of
 // a Secret's but the known harmless ones, and a last-applied copy of whatever object.

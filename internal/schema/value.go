@@ -124,28 +124,6 @@ func (t *Type) Check(value any) error {
 	return errors.New("must be " + expected[t.Kind])
 }
 
-// HasSoundQuantities reports whether every quantity in a JSON value is one that can be parsed in little time.
-func (t *Type) HasSoundQuantities(value any) bool {
-	switch v := Open(value).(type) {
-	case nil:
-	case Object:
-		for name, child := range v {
-			childType := t.Elem
-			if i := slices.IndexFunc(t.Fields, func(f *Field) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
-				childType = t.Fields[i].Type // as encoding/json finds it
-			}
-			if childType != nil && childType.Kind != Any && !childType.HasSoundQuantities(child) {
-				return false
-			}
-		}
-	case []any:
-		return !slices.ContainsFunc(v, func(item any) bool { return !t.Items().HasSoundQuantities(item) })
-	default:
-		return t.Kind != Quantity || t.Check(v) == nil
-	}
-	return true
-}
-
 // parse returns the canonical form of a value of a kind that has several spellings, and "" for other kinds.
 func (t *Type) parse(value any) (string, error) {
 	switch t.Kind {
@@ -180,8 +158,7 @@ func IsPlainQuantity(value any) bool {
 
 func parseQuantity(value any) (resource.Quantity, error) {
 	text := strings.TrimSpace(Text(value))
-	// Arithmetic on 1e999999999 would not end.
-	if i := strings.LastIndexAny(text, "eE"); len(text) > 100 || i >= 0 && len(text)-i > len("e+100") {
+	if isOutOfRange(text) {
 		return resource.Quantity{}, errors.New("out of range")
 	}
 	return resource.ParseQuantity(text)

@@ -69,8 +69,10 @@ func (o Origins) Update(current reflect.Value, before, after any) (reflect.Value
 		return pointer, nil
 	case kind == schema.Map && t.Kind() == reflect.Map && wasObject && isObject:
 		return o.updateMap(current, was, is)
-	case kind == schema.List && t.Kind() == reflect.Slice && o.of(after) != nil:
-		return o.updateSlice(current, before, after)
+	case wasObject && isObject && schema.HasEncodedKeys(t):
+		return o.updateEncodedMap(current, was, is)
+	case kind == schema.List && t.Kind() != reflect.Pointer && o.of(after) != nil:
+		return o.updateList(current, before, after)
 	case kind == schema.String && t.Kind() == reflect.String:
 		if text, ok := after.(string); ok {
 			return reflect.ValueOf(text).Convert(t), nil
@@ -95,7 +97,7 @@ func identical(a, b any) bool {
 // Decode returns a new Go value of type t that has the tree value.
 func Decode(t reflect.Type, value any) (reflect.Value, *Error) {
 	text, err := json.Marshal(value)
-	if err != nil {
+	if err != nil || !schema.HasSoundQuantities(t, value) {
 		text = nil
 	}
 	return decodeText(t, text)
@@ -200,11 +202,42 @@ func (o Origins) updateMap(current reflect.Value, before, after schema.Object) (
 	return result, nil
 }
 
-func (o Origins) updateSlice(current reflect.Value, before, after any) (reflect.Value, *Error) {
+// updateEncodedMap is updateMap where only encoding/json can read the keys. Nothing has checked such a map's
+// tree against its type, so it is decoded whole, and the members that stay are then put back.
+func (o Origins) updateEncodedMap(current reflect.Value, before, after schema.Object) (reflect.Value, *Error) {
+	result, err := Decode(current.Type(), after)
+	if err != nil {
+		return result, err
+	}
+	keySet := reflect.MapOf(current.Type().Key(), reflect.TypeFor[bool]())
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		value, stays := after[name]
+		keys, err := Decode(keySet, schema.Object{name: true})
+		if !stays || err != nil {
+			continue
+		}
+		key := keys.MapKeys()[0]
+		if member := current.MapIndex(key); member.IsValid() {
+			if member, err = o.Update(member, before[name], value); err != nil {
+				return result, err.below(fieldpath.Field(name))
+			}
+			result.SetMapIndex(key, member)
+		}
+	}
+	return result, nil
+}
+
+// updateList updates a slice or an array. As in JSON, an array drops the items that it has no room for.
+func (o Origins) updateList(current reflect.Value, before, after any) (reflect.Value, *Error) {
 	was, _ := before.([]any)
 	is, _ := after.([]any)
-	result := reflect.MakeSlice(current.Type(), len(is), len(is))
-	for i, origin := range o.of(after) {
+	var result reflect.Value
+	if current.Kind() == reflect.Array {
+		result = reflect.New(current.Type()).Elem()
+	} else {
+		result = reflect.MakeSlice(current.Type(), len(is), len(is))
+	}
+	for i, origin := range o.of(after)[:min(len(is), result.Len())] {
 		var item reflect.Value
 		var err *Error
 		if origin == New {
