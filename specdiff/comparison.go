@@ -194,11 +194,20 @@ func (c *comparison) run() (outcome, error) {
 }
 
 func (c *comparison) walk(suppress func(*walk.Change) bool) (walk.Result, error) {
-	at := c.at
+	at, desired := c.at, c.desiredTree
+	if c.creating && !c.root.isBuiltin() && c.root.goType != nil { // it sends more than is recorded
+		desired, _ = c.desired.tree(c.root.typ) // it has been converted before
+		if err := tree.Normalize(c.root.typ, desired, tree.NormalizeOptions{Creating: true}); err != nil {
+			return walk.Result{}, treeError(c.desired.name, err)
+		}
+		if c.recordKey != "" {
+			history.DropRecords(desired)
+		}
+	}
 	if c.creating {
 		at = c.cursor(slices.DeleteFunc(slices.Clone(c.rules), func(r plan.Rule) bool { return r.Effect == plan.Ignore }))
 	}
-	result, err := walk.Run(&at, c.past, c.desiredTree, c.liveTree, walk.Options{Creating: c.creating, Suppress: suppress})
+	result, err := walk.Run(&at, c.past, desired, c.liveTree, walk.Options{Creating: c.creating, Suppress: suppress})
 	if err != nil {
 		return result, treeError(c.desired.name, err)
 	}
@@ -229,6 +238,7 @@ func (c *comparison) describe(found *walk.Result) Diff {
 	for i := range found.Changes {
 		change := &found.Changes[i]
 		update := schema.Update{Path: change.Path, From: change.Live, To: change.Desired, Before: before, After: after, Existing: change.Existing, Notes: &notes}
+		update.Typed = c.live.form == typed
 		diff = append(diff, Change{
 			Path: Path(change.Path.String()), Kind: kinds[change.Kind], Desired: change.Render(change.Desired), Live: change.Render(change.Live),
 			Immutable:  !c.creating && !change.ToDefault && change.OtherOwner == "" && (change.Immutable || c.root.typ.Refuses(update)),

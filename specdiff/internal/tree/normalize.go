@@ -9,6 +9,23 @@ import (
 type NormalizeOptions struct {
 	Strict  bool // a field that the type does not have is an error
 	Builtin bool // the server rewrites it, as it does no custom resource
+	// Creating keeps the uid and its like in the metadata of a custom struct inside the object. The server sets
+	// none of them there, but it may prune them, so they are sent once and never compared.
+	Creating bool
+
+	nested bool // the value lies inside the object
+}
+
+// keeps reports whether a value in a struct of type t stays although its field is skipped.
+func (how NormalizeOptions) keeps(t *schema.Type, f *schema.Field, value any) bool {
+	return how.Creating && how.nested && (t.Name == "" || t.Name == schema.ObjectMeta) && !f.Type.IsZero(value)
+}
+
+// inside returns the options for a field of a struct of type t.
+func (how NormalizeOptions) inside(t *schema.Type, name string) NormalizeOptions {
+	how.Creating = how.Creating && t.Name == "" && (how.nested || name != "metadata")
+	how.nested = true
+	return how
 }
 
 // Normalize changes a desired tree into what it asks for: it is checked against t, rewritten as the server
@@ -47,12 +64,12 @@ func normalizeObject(t *schema.Type, object schema.Object, how NormalizeOptions)
 		case name == schema.Rest:
 		case value == nil && KeepsNull(f, name):
 			object[name] = schema.Null
-		case value == nil || f.Skipped || f.Filled() && isZero(childType, value):
+		case value == nil || f.Skipped && !how.keeps(t, f, value) || f.Filled() && isZero(childType, value):
 			delete(object, name)
 		case how.Strict && t.Lacks(name):
 			err = &Error{Detail: "is not a field of the live object's Go type; if it is newer than that, pass both as unstructured"}
 		default:
-			err = Normalize(childType, value, how)
+			err = Normalize(childType, value, how.inside(t, name))
 		}
 		// Of several faults the same one is reported every time.
 		if err != nil && (first == nil || name < first.Path[0].Name) {
