@@ -1,7 +1,9 @@
 package specdiff_test
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -127,6 +129,20 @@ func TestAnItemKeepsWhatJSONDoesNotShow(t *testing.T) {
 		Atomic []*item         `json:"atomic"`
 		ByName map[string]item `json:"byName"`
 	}
+	t.Run("in an array, and under keys that are no strings", func(t *testing.T) {
+		type odder struct {
+			Array    [2]item
+			ByNumber map[int]item
+			ByLevel  map[level][]item
+		}
+		desired := odder{[2]item{{Name: "a"}, {Name: "b", Role: "r"}}, map[int]item{1: {Name: "a"}, 2: {Name: "c"}, 3: {Name: "new"}}, map[level][]item{1: {{Name: "a"}, {Name: "new"}}}}
+		live := &odder{[2]item{{"a", "", "1"}, {"b", "", "2"}}, map[int]item{1: {"a", "", "3"}, 2: {"b", "", "4"}}, map[level][]item{1: {{"a", "", "5"}}}}
+		_, err := specdiff.MergeInto(desired, live)
+		require.NoError(t, err)
+		assert.Equal(t, &odder{
+			[2]item{{"a", "", "1"}, {"b", "r", "2"}}, map[int]item{1: {"a", "", "3"}, 2: {"c", "", "4"}, 3: {Name: "new"}}, map[level][]item{1: {{"a", "", "5"}, {Name: "new"}}},
+		}, live)
+	})
 	desired := lists{[]item{{Name: "new"}, {Name: "a"}, {Name: "b", Role: "r"}}, []*item{{Name: "b"}, {Name: "a"}}, map[string]item{"a": {Name: "a"}, "b": {Name: "b"}}}
 	live := &lists{[]item{{"a", "", "1"}, {"b", "", "2"}}, []*item{{"a", "", "3"}, {"gone", "x", "4"}, {"b", "", "5"}}, map[string]item{"a": {"a", "", "6"}}}
 	_, err := specdiff.MergeInto(desired, live)
@@ -134,6 +150,85 @@ func TestAnItemKeepsWhatJSONDoesNotShow(t *testing.T) {
 	assert.Equal(t, &lists{
 		[]item{{Name: "new"}, {"a", "", "1"}, {"b", "r", "2"}}, []*item{{"b", "", "5"}, {"a", "", "3"}}, map[string]item{"a": {"a", "", "6"}, "b": {Name: "b"}},
 	}, live)
+}
+
+func TestNestedMetadataIsSentOnce(t *testing.T) {
+	type inlined struct {
+		metav1.ObjectMeta `json:",inline"`
+	}
+	type Widget struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata,omitempty"`
+		Spec              struct {
+			Ref      *embeddedObject                `json:"ref,omitempty"`
+			Refs     []embeddedObject               `json:"refs,omitempty"`
+			Inlined  *inlined                       `json:"inlined,omitempty"`
+			Template *corev1.PodTemplateSpec        `json:"template,omitempty"`
+			Claims   []corev1.PersistentVolumeClaim `json:"claims,omitempty"`
+		} `json:"spec"`
+	}
+	const serverSet = ", uid: z, generation: 2, creationTimestamp: '2020-01-01T00:00:00Z'"
+	tests := []struct {
+		name, spec string // the server-set fields replace the %s
+		sent       bool
+	}{
+		{"a custom struct", "ref: {metadata: {name: a%s}}", true},
+		{"a member of an atomic list", "refs: [{metadata: {name: a%s}}]", true},
+		{"without a metadata field of its own", "inlined: {name: a%s}", true},
+		{"not a pod template", "template: {metadata: {name: a%s}}", false},
+		{"nor a claim template", "claims: [{metadata: {name: a%s}}]", false},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			read := func(fields string) *Widget {
+				return decode[*Widget](t, encode(t, custom.stored(t, fmt.Sprintf(tt.spec, fields))))
+			}
+			track, created, pruned := specdiff.Track("me"), &Widget{}, &Widget{}
+			_, err := specdiff.MergeInto(read(serverSet), created, track)
+			require.NoError(t, err)
+			_, err = specdiff.MergeInto(read(""), pruned, track)
+			require.NoError(t, err)
+			assert.Equal(t, read(map[bool]string{true: serverSet}[tt.sent]).Spec, created.Spec)
+			assert.Equal(t, pruned.ObjectMeta, created.ObjectMeta, "the record is the same, and the object's own uid is not sent")
+			for _, live := range []*Widget{created, pruned} {
+				live.UID = "1"
+				for _, opts := range []options{{track}, {track, specdiff.WalkOnly()}, {specdiff.Exact("spec")}} {
+					diff, err := specdiff.Compare(read(serverSet), live, opts...)
+					require.NoError(t, err)
+					assert.Empty(t, diff, "whether the server keeps them or prunes them")
+				}
+			}
+		})
+	}
+}
+
+func TestLongListsOfMembersThatNoValueTellsApart(t *testing.T) {
+	list := func(items []int, one, zero any) object {
+		return listIn(widget, "spec.items", func(name, version string) any { return bitsOf(name, version, one, zero) })(items, "old")
+	}
+	tests := []struct {
+		name      string
+		one, zero any
+		opts      options
+	}{
+		{name: "optional fields", one: "x"},
+		{name: "optional fields, among those of others", one: "x", opts: options{specdiff.AllowAdditions()}},
+		{name: "booleans", one: true, zero: false},
+		{name: "an equated field", one: "x", zero: "y", opts: options{specdiff.Equate("spec.items[*].*", strings.EqualFold)}},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			live := untyped.of(t, list(upTo(64), tt.one, tt.zero))
+			adopt(t, untyped.of(t, list(upTo(64), tt.one, tt.zero)), live, "me", tt.opts...)
+			content := live.(runtime.Unstructured).UnstructuredContent()
+			content["spec"] = withDefaults(content["spec"], true)
+			staying := slices.DeleteFunc(upTo(64), func(i int) bool { return i%3 == 0 })
+			slices.Reverse(staying)
+			checkedMerge(t, untyped.of(t, list(staying, tt.one, tt.zero)), live, append(options{specdiff.Track("me")}, tt.opts...)...)
+			want := withDefaults(list(staying, tt.one, tt.zero)["spec"], true).(object)
+			assert.ElementsMatch(t, want["items"], live.(runtime.Unstructured).UnstructuredContent()["spec"].(object)["items"], "each keeps its default")
+		})
+	}
 }
 
 func crdOf(group, kind, spec string) string {
@@ -199,6 +294,10 @@ func TestImmutableByRule(t *testing.T) {
 		{"among other clauses", onField("size(self) < 9 && (self == oldSelf)"), change},
 		{"with an optional old value", onField("!oldSelf.hasValue() || self == oldSelf.value()"), change},
 		{"once it is not empty", onField(`oldSelf == "" || self == oldSelf`), change},
+		{"once it has a size", onField("oldSelf.size() == 0 || self == oldSelf"), change},
+		{"alternatives in any order", onField("self == oldSelf || size(oldSelf) == 0"), change},
+		{"each in brackets, with the constant first", onField("(0 == oldSelf.size()) || (oldSelf == self)"), change},
+		{"a size of another meaning", onField("oldSelf.size() == 1 || self == oldSelf"), 0},
 		{"an alternative may let it through", onField("self == oldSelf || self == 'y'"), 0},
 		{"a rule of another meaning", onField("self >= oldSelf"), 0},
 		{"a default takes the place of what is removed", "properties: {a: {type: string, default: d, " + rule("self == oldSelf") + "}}", change | remove},
@@ -207,6 +306,7 @@ func TestImmutableByRule(t *testing.T) {
 		{"on another field", onParent("self.b == oldSelf.b"), 0},
 		{"between two fields", onParent("self.a == oldSelf.b"), 0},
 		{"once it is set", onParent("!has(oldSelf.a) || self.a == oldSelf.a"), change | remove},
+		{"the same, the other way round", onParent("self.a == oldSelf.a || !has(oldSelf.a)"), change | remove},
 		{"while it is set", onParent("!has(oldSelf.a) || !has(self.a) || self.a == oldSelf.a"), change},
 		{"it has to stay", onParent("!has(oldSelf.a) || has(self.a)"), remove},
 		{"it can neither come nor go", onParent("has(oldSelf.a) == has(self.a)"), add | remove},
@@ -245,8 +345,97 @@ func TestImmutableByRule(t *testing.T) {
 	})
 }
 
+func TestImmutableAsAWhole(t *testing.T) {
+	const (
+		fixed    = "x-kubernetes-validations: [{rule: self == oldSelf}]"
+		ifFilled = "x-kubernetes-validations: [{rule: oldSelf.size() == 0 || self == oldSelf}]"
+		aMap     = "type: object, additionalProperties: {type: string}, "
+		keyed    = "type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], "
+		aList    = keyed + "items: {type: object, properties: {name: {type: string}}}, "
+		aStruct  = "type: object, properties: {k: {type: string}}, "
+	)
+	type fields struct {
+		K string `json:"k,omitempty"`
+	}
+	type Widget struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata,omitempty"`
+		Spec              struct {
+			Map      map[string]string `json:"map,omitempty"`
+			List     []user            `json:"list,omitempty"`
+			Value    fields            `json:"value,omitempty"`
+			Omitted  fields            `json:"omitted,omitzero"`
+			Pointer  *fields           `json:"pointer,omitempty"`
+			Quantity resource.Quantity `json:"quantity,omitempty"`
+			Other    string            `json:"other,omitempty"`
+		} `json:"spec"`
+	}
+	tests := []struct {
+		name, properties, onSpec string
+		earlier, live, desired   string // live is earlier unless it is given
+		only                     form
+		refused                  bool
+	}{
+		{name: "a map may go", properties: "map: {" + aMap + fixed + "}", earlier: "map: {a: x, b: x}"},
+		{name: "but not one of its keys", properties: "map: {" + aMap + fixed + "}", earlier: "map: {a: x, b: x}", desired: "map: {a: x}", refused: true},
+		{name: "nor all of ours, where another's stays", properties: "map: {" + aMap + fixed + "}", earlier: "map: {a: x}", live: "map: {a: x, b: x}", refused: true},
+		{name: "nor where a default takes its place", properties: "map: {" + aMap + fixed + ", default: {d: x}}", earlier: "map: {a: x}", refused: true},
+		{name: "unless it is that default", properties: "map: {" + aMap + fixed + ", default: {a: x}}", earlier: "map: {a: x}"},
+		{name: "its parent may forbid that it goes", properties: "map: {" + aMap + "}", onSpec: "!has(oldSelf.map) || has(self.map)", earlier: "map: {a: x}", refused: true},
+		{name: "or only that it changes", properties: "map: {" + aMap + "}", onSpec: "!has(oldSelf.map) || !has(self.map) || self.map == oldSelf.map", earlier: "map: {a: x}"},
+		{name: "a keyed list may go", properties: "list: {" + aList + fixed + "}", earlier: "list: [{name: a}, {name: b}]"},
+		{name: "but not one of its items", properties: "list: {" + aList + fixed + "}", earlier: "list: [{name: a}, {name: b}]", desired: "list: [{name: a}]", refused: true},
+		{
+			name: "a map may go from a keyed item", only: untyped, properties: "list: {" + keyed + "items: {type: object, properties: {name: {type: string}, map: {" + aMap + fixed + "}}}}",
+			earlier: "list: [{name: a, map: {a: x}}, {name: b, map: {a: x}}]", desired: "list: [{name: a, map: {a: x}}, {name: b}]",
+		},
+		{
+			name: "but not a key of it", only: untyped, properties: "list: {" + keyed + "items: {type: object, properties: {name: {type: string}, map: {" + aMap + fixed + "}}}}",
+			earlier: "list: [{name: a}, {name: b, map: {a: x, b: x}}]", desired: "list: [{name: a}, {name: b, map: {a: x}}]", refused: true,
+		},
+		{name: "an empty map may be filled", only: untyped, properties: "map: {" + aMap + ifFilled + "}", earlier: "map: {}", desired: "map: {a: x}"},
+		{name: "but only once", properties: "map: {" + aMap + ifFilled + "}", earlier: "map: {a: x}", desired: "map: {a: x, b: x}", refused: true},
+		{name: "Go has sent an empty struct", properties: "value: {" + aStruct + fixed + "}", earlier: "value: {}", desired: "value: {k: x}", refused: true},
+		{name: "and sends one again", only: typed, properties: "value: {" + aStruct + fixed + "}", earlier: "value: {k: x}", refused: true},
+		{name: "which unstructured content does not", only: untyped, properties: "value: {" + aStruct + fixed + "}", desired: "value: {k: x}"},
+		{name: "nor Go with omitzero", properties: "omitted: {" + aStruct + fixed + "}", desired: "omitted: {k: x}"},
+		{name: "nor for a pointer", properties: "pointer: {" + aStruct + fixed + "}", desired: "pointer: {k: x}"},
+		{name: "Go has sent a zero quantity", only: typed, properties: "quantity: {x-kubernetes-int-or-string: true, " + fixed + "}", desired: "quantity: 1Gi", refused: true},
+	}
+	for _, tt := range tests {
+		for _, f := range []form{typed, untyped} {
+			if tt.only != "" && tt.only != f {
+				continue
+			}
+			t.Run(tt.name+"/"+string(f), func(t *testing.T) {
+				read := func(content object) any {
+					if f == typed {
+						return decode[*Widget](t, encode(t, content))
+					}
+					return content
+				}
+				spec := fmt.Sprintf("x-kubernetes-validations: [{rule: %q}], properties: {other: {type: string}, %s}", tt.onSpec, tt.properties)
+				crd, in := specdiff.Schema([]byte(crdOf("example.com", "Widget", spec))), custom.in("other: x, @", "")
+				diff, err := specdiff.Compare(read(in.parse(t, tt.desired)), read(in.stored(t, cmp.Or(tt.live, tt.earlier))), crd, specdiff.Previous(read(in.parse(t, tt.earlier))))
+				require.NoError(t, err)
+				require.NotEmpty(t, diff)
+				for _, change := range diff {
+					assert.Equal(t, tt.refused, change.Immutable, change)
+				}
+			})
+		}
+	}
+}
+
 func TestEquateReadsNoEndlessQuantity(t *testing.T) {
 	same := specdiff.Equate("spec.size", func(a, b resource.Quantity) bool { return a.Cmp(b) == 0 })
+	byNumber := specdiff.Equate("spec.size", func(_, _ map[int]resource.Quantity) bool { return true })
+	embedded := specdiff.Equate("spec.size", func(_, _ struct{ resource.Quantity }) bool { return true })
+	type named struct {
+		Name string
+		Size []*resource.Quantity
+	}
+	besideText := specdiff.Equate("spec.size", func(a, b map[int]named) bool { return a[1].Name == b[1].Name })
 	inside := specdiff.Equate("spec.size", func(_, _ corev1.ResourceRequirements) bool { return true })
 	tests := []struct {
 		name, desired, live string
@@ -256,6 +445,10 @@ func TestEquateReadsNoEndlessQuantity(t *testing.T) {
 		{"in desired", "size: '1e-999999999'", "size: '1'", same, true},
 		{"in live", "size: '1'", "size: '1e-999999999'", same, false},
 		{"inside a struct, in any case", "size: {LIMITS: {cpu: '1e-999999999'}}", "size: {}", inside, true},
+		{"under a key that is a number", "size: {'1': '1'}", "size: {'1': '1e-999999999'}", byNumber, false},
+		{"in a list below that", "size: {'1': {size: ['1e-999999999']}}", "size: {}", besideText, true},
+		{"in a type that reads itself", "size: '1e-999999999'", "size: '1'", embedded, true},
+		{"text that only looks like one", "size: {'1': {name: '1e-999999999'}}", "size: {}", besideText, false},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

@@ -103,9 +103,8 @@ func withStoredPaths(rules []plan.Rule, t *schema.Type, desired *operand) []plan
 			all = append(all, r)
 			continue
 		}
-		plain, _ := desired.lookup("stringData").(schema.Object)
-		for key := range plain {
-			all = append(all, plan.Rule{Effect: plan.Ignore, Path: fieldpath.Path{fieldpath.Field("data"), fieldpath.Field(key)}})
+		if plain, _ := desired.lookup("stringData").(schema.Object); len(plain) > 0 {
+			all = append(all, plan.Rule{Effect: plan.Ignore, Path: fieldpath.Path{fieldpath.Field("data"), {Kind: fieldpath.Named}}, Among: plain})
 		}
 	}
 	return all

@@ -61,7 +61,7 @@ func (l *List) Recognise() (unchanged []int) {
 	if l.Owned != nil {
 		recorded = l.Owned.Children
 	}
-	l.recognition = recognise(l.live, recorded)
+	l.recognition = recogniseOrGuess(l.live, recorded, l.Owned == nil && l.State != Settled)
 	byName := map[string][]int{}
 	for j, member := range l.was {
 		if member != nil {
@@ -121,7 +121,7 @@ func (l *List) Member(i, j int, matches bool) Cursor {
 // among those that we drop and that no item is. It is nil if there is none.
 func (l *List) takeLost(j int) *record.Node {
 	const mostTried = 8 // or else many changed members would cost quadratic time
-	if l.lost == nil {
+	if l.lost == nil && len(l.Owned.Children) > 0 {
 		surplus := maps.Clone(l.missing)
 		for _, member := range l.wantedRecords() {
 			surplus[member.Name]--

@@ -17,6 +17,11 @@ type recognition struct {
 // An item has the values of every member that it extends, so {host: a, admin: true} could be {host: a}. Items
 // that are just what was recorded therefore come first, and the rest are assigned so that most members are found.
 func recognise(live *plan.Items, recorded []*record.Node) recognition {
+	return recogniseOrGuess(live, recorded, false)
+}
+
+// recogniseOrGuess is recognise. A guess, on which no removal rests, is spared the search among many shapes.
+func recogniseOrGuess(live *plan.Items, recorded []*record.Node, guess bool) recognition {
 	n := len(live.Values)
 	a := assignment{recognition: recognition{make([]*record.Node, n), make([]int, n), make(map[string]int, len(recorded))}}
 	byName := make(map[string]*record.Node, len(recorded))
@@ -37,13 +42,14 @@ func recognise(live *plan.Items, recorded []*record.Node) recognition {
 			rest = append(rest, j)
 		}
 	}
+	rest = a.assignAlike(live, recorded, rest)
 	var left catalog
 	for _, member := range recorded {
 		if len(rest) > 0 && a.missing[member.Name] > 0 {
 			left.add(member)
 		}
 	}
-	if len(left.shapes) > 0 {
+	if len(left.shapes) > 0 && (!guess || len(left.shapes) <= manyShapes) {
 		a.candidates, a.holders, a.visited = map[int][]candidate{}, map[string][]int{}, map[string]bool{}
 		for _, j := range rest {
 			at = live.At(j)

@@ -78,6 +78,10 @@ func (m *matcher) pairInAnyOrder(wanted []int) {
 			}
 		}
 	}
+	wanted = slices.DeleteFunc(wanted, func(i int) bool { return m.Partner[i] != None })
+	if len(wanted) > long {
+		m.pairBySpelling(wanted)
+	}
 	var unpaired []int
 	for _, i := range wanted {
 		if m.Partner[i] == None && !m.pairWithFree(i) {

@@ -111,3 +111,28 @@ func (c *Cursor) eachLeaf(value any, path uint64, yield func(uint64)) {
 		}
 	}
 }
+
+// EachSpelling is [Cursor.EachLeaf] for a guess at which values are the very same: it also yields zeros and what
+// is equated, and tells a list's positions apart. Its hashes are never stored.
+func (c *Cursor) EachSpelling(value any, path uint64, yield func(uint64)) {
+	if c.Ignored() {
+		return
+	}
+	var child Cursor
+	switch v := value.(type) {
+	case schema.Object:
+		for name, inner := range v {
+			child = c.Child(name)
+			child.EachSpelling(inner, record.Entry(record.Hash(name), path), yield)
+		}
+	case []any:
+		for i, item := range v {
+			child = c.Item(item, i, 0)
+			child.EachSpelling(item, record.Entry(uint64(i)+1, path), yield)
+		}
+	default:
+		if schema.IsScalar(value) {
+			yield(record.Entry(record.Hash(c.Type.Canonical(value)), path))
+		}
+	}
+}

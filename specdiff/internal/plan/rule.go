@@ -8,6 +8,7 @@ import "github.com/reconcilekit/reconcilekit/internal/fieldpath"
 type Rule struct {
 	Effect Effect
 	Path   fieldpath.Path
+	Among  map[string]any                        // if set, the path ends in any of these keys, so that one rule serves for many
 	Keys   []string                              // with ListKeys
 	Equal  func(desired, live any) (bool, error) // with Equate
 }

@@ -29,12 +29,12 @@ func RootScope(t *schema.Type, rules []Rule) Scope {
 }
 
 // descend returns the scope of a child, given which steps of a rule's path lead to it.
-func (s *Scope) descend(t *schema.Type, leadsThere func(*fieldpath.Step) bool) Scope {
+func (s *Scope) descend(t *schema.Type, leadsThere func(*Rule, *fieldpath.Step) bool) Scope {
 	child := Scope{depth: s.depth + 1, here: s.here & inherited, Tolerance: s.Tolerance.within(t)}
 	inPlace, first := true, 0
 	for i := range s.rules {
 		r := &s.rules[i]
-		if s.depth >= 0 && r.Path[s.depth].Kind != fieldpath.Wildcard && !leadsThere(&r.Path[s.depth]) {
+		if s.depth >= 0 && r.Path[s.depth].Kind != fieldpath.Wildcard && !leadsThere(r, &r.Path[s.depth]) {
 			continue
 		}
 		if len(r.Path) == int(child.depth) {
@@ -70,12 +70,18 @@ func (s *Scope) apply(r *Rule) {
 
 // Field returns the scope of a field or map key whose value has type t.
 func (s *Scope) Field(name string, t *schema.Type) Scope {
-	return s.descend(t, func(step *fieldpath.Step) bool { return step.Kind == fieldpath.Named && step.Name == name })
+	return s.descend(t, func(r *Rule, step *fieldpath.Step) bool {
+		if r.Among != nil && int(s.depth) == len(r.Path)-1 {
+			_, found := r.Among[name]
+			return found
+		}
+		return step.Kind == fieldpath.Named && step.Name == name
+	})
 }
 
 // Item returns the scope of a list's item of type t. It is the nth with its key, counting from 0.
 func (s *Scope) Item(t *schema.Type, item any, index, nth int) Scope {
-	return s.descend(t, func(step *fieldpath.Step) bool {
+	return s.descend(t, func(_ *Rule, step *fieldpath.Step) bool {
 		if step.Kind != fieldpath.Keyed {
 			return step.Kind == fieldpath.Indexed && step.Index == index
 		}
