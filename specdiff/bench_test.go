@@ -200,6 +200,7 @@ var (
 	listUses = []listUse{
 		{list: list{"optional fields with Previous", optionalFields}, history: "Previous"},
 		{list: list{"optional fields without a history", optionalFields}, history: "none"},
+		{list: list{"optional fields with Exact", optionalFields}, opts: options{specdiff.Exact("spec")}},
 		{list: list{"booleans with Applied", listIn(widget, "spec.items", func(name, version string) any { return bitsOf(name, version, true, false) })}, history: "Applied"},
 		{list: list{"optional zeros with Applied", listIn(widget, "spec.items", func(name, version string) any { return bitsOf(name, version, false, nil) })}, history: "Applied"},
 		{list: list{"typed labels beside a selector", labelsBesideSelector}, typed: true},

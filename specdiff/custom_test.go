@@ -210,7 +210,9 @@ func TestLongListsOfMembersThatNoValueTellsApart(t *testing.T) {
 		name      string
 		one, zero any
 		opts      options
+		exact     bool
 	}{
+		{name: "optional fields, of which none matches", one: "x", opts: options{specdiff.Exact("spec")}, exact: true},
 		{name: "optional fields", one: "x"},
 		{name: "optional fields, among those of others", one: "x", opts: options{specdiff.AllowAdditions()}},
 		{name: "booleans", one: true, zero: false},
@@ -225,8 +227,8 @@ func TestLongListsOfMembersThatNoValueTellsApart(t *testing.T) {
 			staying := slices.DeleteFunc(upTo(64), func(i int) bool { return i%3 == 0 })
 			slices.Reverse(staying)
 			checkedMerge(t, untyped.of(t, list(staying, tt.one, tt.zero)), live, append(options{specdiff.Track("me")}, tt.opts...)...)
-			want := withDefaults(list(staying, tt.one, tt.zero)["spec"], true).(object)
-			assert.ElementsMatch(t, want["items"], live.(runtime.Unstructured).UnstructuredContent()["spec"].(object)["items"], "each keeps its default")
+			want := withDefaults(list(staying, tt.one, tt.zero)["spec"], !tt.exact).(object)
+			assert.ElementsMatch(t, want["items"], live.(runtime.Unstructured).UnstructuredContent()["spec"].(object)["items"], "each keeps a default that is tolerated")
 		})
 	}
 }

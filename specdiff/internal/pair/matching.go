@@ -20,6 +20,9 @@ type matcher struct {
 // everyItem is the index entry that lists all live items.
 const everyItem = 0
 
+// long is the most items that are simply tried one by one.
+const long = 16
+
 func (p *pairing) pairMatching() {
 	if len(p.Live.Values) == 0 {
 		return
@@ -70,7 +73,6 @@ func (m *matcher) pairInOrder(wanted []int) bool {
 
 func (m *matcher) pairInAnyOrder(wanted []int) {
 	// Members may differ only in how they combine a few values, and then no single value narrows the search.
-	const long = 16
 	if m.buildIndex(); len(wanted) > long && m.Guess != nil {
 		for i, j := range m.Guess() {
 			if j != None && m.Partner[i] == None && !m.Claimed[j] && m.matches(i, j) {
@@ -82,11 +84,18 @@ func (m *matcher) pairInAnyOrder(wanted []int) {
 	if len(wanted) > long {
 		m.pairBySpelling(wanted)
 	}
+	const patience = 4 // so that a few changes are still told as closely as can be
 	var unpaired []int
+	hurried := false
 	for _, i := range wanted {
-		if m.Partner[i] == None && !m.pairWithFree(i) {
-			unpaired = append(unpaired, i)
+		if m.Partner[i] != None || hurried && len(m.index[m.rarestLeaf(i)]) > long || m.pairWithFree(i) {
+			continue
 		}
+		unpaired = append(unpaired, i)
+		hurried = hurried || len(unpaired) > patience && m.isRewrittenAnyway(i)
+	}
+	if hurried {
+		return
 	}
 	m.visited, m.dead = map[int]bool{}, map[uint64]int{}
 	for _, i := range unpaired {
@@ -94,6 +103,15 @@ func (m *matcher) pairInAnyOrder(wanted []int) {
 			m.visited, m.dead = map[int]bool{}, map[uint64]int{}
 		}
 	}
+}
+
+// isRewrittenAnyway reports whether a long search has found no match for i, in a list that keeps nothing of live.
+// That list differs, and becomes the same whichever items pair, so further long searches would only cost time.
+func (m *matcher) isRewrittenAnyway(i int) bool {
+	list, candidates := &m.Desired.List, m.index[m.rarestLeaf(i)]
+	keepsNothing := m.Closed && m.Desired.Keys == nil && list.Tolerance.IsExact() && !list.Expects(plan.Ignore|plan.AllowAdditions)
+	return keepsNothing && len(candidates) > long && !slices.ContainsFunc(candidates, func(j int) bool { return m.matches(i, j) }) &&
+		!slices.ContainsFunc(m.index[everyItem], m.Reserved)
 }
 
 // buildIndex lists the live items under each value in them. A match holds every value of the desired item,
