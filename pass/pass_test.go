@@ -45,6 +45,31 @@ func TestJoinKeepsTheRest(t *testing.T) {
 	assert.Len(t, joined.Problems, 4)
 }
 
+func TestReadyCountsProblems(t *testing.T) {
+	outcome := func(message string, reasons ...string) pass.Outcome {
+		o := pass.Outcome{Ready: metav1.Condition{Status: "False", Reason: "Refused", Message: message}}
+		for _, reason := range reasons {
+			o.Problems = append(o.Problems, pass.Problem{Reason: reason})
+		}
+		return o
+	}
+	const count = " [problems: 1 Retained]"
+	tests := []struct {
+		name     string
+		outcomes []pass.Outcome
+		want     string
+	}{
+		{"not the one that it tells already", []pass.Outcome{outcome("no", "Refused")}, "no"},
+		{"by reason", []pass.Outcome{outcome("no", "Retained", "Refused", "Retained")}, "no [problems: 1 Refused, 2 Retained]"},
+		{"those of another pass", []pass.Outcome{outcome("no"), outcome("", "Retained")}, "no" + count},
+		{"in place of an earlier count", []pass.Outcome{outcome("no"+count, "Retained"), outcome("", "Retained")}, "no [problems: 2 Retained]"},
+		{"also after a long message", []pass.Outcome{outcome(strings.Repeat("x", 1024), "Retained")}, strings.Repeat("x", 1021-len(count)) + "..." + count},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) { assert.Equal(t, tt.want, pass.Join(tt.outcomes...).Ready.Message) })
+	}
+}
+
 func TestAVerbReadsItsNameBack(t *testing.T) {
 	for verb, name := range map[pass.Verb]string{0: "Verb(0)", pass.Get: "Get", pass.TryCreate: "TryCreate", pass.Orphan: "Orphan"} {
 		text, err := verb.MarshalText()

@@ -129,6 +129,15 @@ func TestAQuotaDoesNotHideAChildThatTheCacheLacks(t *testing.T) {
 	assert.Empty(t, result.Problems)
 }
 
+func TestAProblemBehindAnUnreadyChildChangesReady(t *testing.T) {
+	s := newServer(t, true)
+	before := s.run(of(deployment("web"))...)
+	s.refuse = refusing(errForbidden, "Create")
+	after := s.run(append(of(deployment("web"), widget()), children.Child{Disabled: true})...)
+	assert.Equal(t, before.Ready.Message+" [problems: 1 Refused]", after.Ready.Message)
+	assert.True(t, after.Children[2].Ready, "a disabled child holds nothing up")
+}
+
 func TestOneFailureDoesNotStopItsWave(t *testing.T) {
 	errTimeout := errors.New("timeout on port 51234")
 	for _, tt := range []struct {
@@ -410,7 +419,11 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"another controller", add(children.Child{Desired: config("d", strings.Replace(controlled, "owner-1", "x", 1))}), "another controller"},
 		{"a reference on what outlives", add(children.Child{Desired: config("d", controlled), Outlive: true}), "cannot refer"},
 		{"a bad option", add(children.Child{Desired: config("d"), Options: []specdiff.Option{specdiff.Ignore("[")}}), "Children[1] (ConfigMap d)"},
-		{"a bad path in Once", add(children.Child{Desired: config("d"), Once: []string{"nope.x"}}), "Children[1] (ConfigMap d)"},
+		{"a bad path in Once", add(children.Child{Desired: config("d"), Once: []string{"nope.x"}}), "Once: Invalid value"},
+		{"a bad option beside a good Once", add(children.Child{Desired: config("d"), Once: []string{"data.a"}, Options: []specdiff.Option{specdiff.Ignore("nope")}}), "Ignore: Invalid value"},
+		{"no Scheme for a typed child", func(r *children.Request) {
+			r.Scheme, r.Children = nil, []children.Child{{Desired: &corev1.Secret{}}}
+		}, "needs a Scheme"},
 		{"a nil health rule", add(children.Child{Desired: config("d"), Health: make([]health.Option, 1)}), "Health"},
 		{"a cycle", add(children.Child{Desired: cyclic}), "Widget w"},
 		{"nothing to roll", add(children.Child{Desired: config("d"), RollOnConfigChange: true}), "no pod template"},
@@ -430,6 +443,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 			result, err := children.Run(s.request, s.send)
 			require.ErrorIs(t, err, pass.ErrInvalid)
 			requireNotReady(t, result, pass.ReasonInvalidRequest, tt.want)
+			assert.Len(t, result.Children, len(s.request.Children))
 			assert.Empty(t, s.calls)
 		})
 	}
