@@ -60,8 +60,7 @@ func (s *Scanner) tree(t *schema.Type, name string, desired, live any, at *plan.
 }
 
 func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.Scope, keys []string) (digest uint64, ok bool) {
-	// A tree does not show the zeros that a Go struct sends.
-	if !s.enter(len(desired)) || s.Digest == Claimed && (s.typed && t.Kind == schema.Struct || lacksItsKey(t, desired, keys)) {
+	if !s.enter(len(desired)) || s.Digest == Claimed && s.hidesClaims(t, desired, keys) {
 		return 0, false
 	}
 	if s.Builtin && t.HasRewritten(desired) {
@@ -100,9 +99,10 @@ func (s *Scanner) object(t *schema.Type, desired, live schema.Object, at *plan.S
 	return digest, !checksLive || s.toleratesExtras(t, desired, live, at)
 }
 
-// lacksItsKey reports whether an item leaves out a field that its name in the digest stands for.
-func lacksItsKey(t *schema.Type, item schema.Object, keys []string) bool {
-	return slices.ContainsFunc(keys, func(name string) bool {
+// hidesClaims reports whether an object's digest might not show what applying it claims. A tree lacks the zeros that
+// a Go struct sends, and an item's name in the digest stands for key fields that it may leave out.
+func (s *Scanner) hidesClaims(t *schema.Type, item schema.Object, keys []string) bool {
+	return s.typed && t.Kind == schema.Struct || slices.ContainsFunc(keys, func(name string) bool {
 		f, _ := t.Child(name)
 		return item[name] == nil && history.IsImplied(f, name, keys)
 	})
