@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,6 +115,7 @@ func upTo(n int) []int {
 // bitsOf returns a member with a field for each bit of its number. Those that are nil are left out.
 func bitsOf(name, version string, one, zero any) object {
 	number, _ := strconv.Atoi(name)
+	number *= 1237 // odd, so that all stay distinct, and a short list's members have as many fields as a long one's
 	member := object{"v": version}
 	for bit := range 11 {
 		if value := []any{zero, one}[number>>bit&1]; value != nil {
@@ -255,8 +258,9 @@ func (l listUse) copies(b *testing.B, content object) func() any {
 }
 
 // BenchmarkGrowth merges each kind of list at two sizes, one ten times the other, and gives the ratio of the
-// quickest runs.
+// quickest runs. Garbage is collected between the runs, since only a short one could otherwise escape that.
 func BenchmarkGrowth(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	edits := map[string]func(items []int) ([]int, string){
 		"change": func(items []int) ([]int, string) { return items, "new" },
 		"move":   func(items []int) ([]int, string) { slices.Reverse(items); return items, "old" },
@@ -281,7 +285,9 @@ func BenchmarkGrowth(b *testing.B) {
 				quickest := [2]time.Duration{time.Hour, time.Hour}
 				for b.Loop() {
 					for k := range quickest {
-						source, target, start := desired[k](), live[k](), time.Now()
+						source, target := desired[k](), live[k]()
+						runtime.GC()
+						start := time.Now()
 						_, err := specdiff.MergeInto(source, target, opts[k]...)
 						quickest[k] = min(quickest[k], time.Since(start))
 						require.NoError(b, err)
