@@ -28,7 +28,7 @@ from_git() {
     go get "$MODULE@$COMMIT"
 }
 
-from_clone() { go mod edit -replace "$MODULE=$WORK/clone" && go get "$MODULE"; }
+from_clone() { go mod edit -require "$MODULE@v0.0.0" -replace "$MODULE=$WORK/clone"; }
 
 from_zip() { GONOSUMDB=$MODULE GOPROXY="file://$WORK/proxy,$(go env GOPROXY)" go get "$MODULE@$VERSION"; }
 

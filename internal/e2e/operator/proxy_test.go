@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"log"
@@ -87,6 +88,14 @@ func (p *proxy) counts() tally {
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The server refuses some requests before their body has come. The client then stops sending it, and a reverse
+	// proxy that still waits for it never ends the answer.
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	f, fatal := p.note(r)
 	switch {
 	case f.code != 0:

@@ -204,15 +204,9 @@ func (s *set) reconcile(n int) {
 	s.t.Helper()
 	for range n + 1 { // a pass has ended when the next begins
 		before := s.proxy.counts().passes
-		// The change is repeated until a pass begins, since on a busy machine one may not be enough.
-		cluster.Await(s.t, "the operator begins a pass", func() bool {
-			poke := fmt.Appendf(nil, `{"metadata":{"annotations":{"poke":"%d"}}}`, time.Now().UnixNano())
-			require.NoError(s.t, s.Client.Patch(s.t.Context(), s.get(), client.RawPatch(types.MergePatchType, poke)))
-			for limit := time.Now().Add(5 * time.Second); s.proxy.counts().passes == before && time.Now().Before(limit); {
-				time.Sleep(5 * time.Millisecond)
-			}
-			return s.proxy.counts().passes > before
-		})
+		poke := fmt.Appendf(nil, `{"metadata":{"annotations":{"poke":"%d"}}}`, time.Now().UnixNano())
+		require.NoError(s.t, s.Client.Patch(s.t.Context(), s.get(), client.RawPatch(types.MergePatchType, poke)))
+		require.Eventually(s.t, func() bool { return s.proxy.counts().passes > before }, time.Minute, 5*time.Millisecond)
 	}
 }
 
