@@ -115,7 +115,7 @@ func (c *comparison) readHistory(settled bool) (*record.Node, error) {
 		if previous, err = c.earlier.tree(c.root.typ); err != nil {
 			return nil, err
 		}
-		if err := c.normalize(c.earlier.name, previous, false); err != nil {
+		if err := c.normalize(c.earlier.name, previous, tree.NormalizeOptions{}); err != nil {
 			return nil, err
 		}
 	}
@@ -143,11 +143,12 @@ func (c *comparison) convert(narrow bool, before *record.Node) (err error) {
 }
 
 func (c *comparison) normalizeDesired() error {
-	return c.normalize(c.desired.name, c.desiredTree, c.live.form == typed)
+	return c.normalize(c.desired.name, c.desiredTree, tree.NormalizeOptions{Strict: c.live.form == typed})
 }
 
-func (c *call) normalize(name string, desired any, strict bool) error {
-	if err := tree.Normalize(c.root.typ, desired, tree.NormalizeOptions{Strict: strict, Builtin: c.root.isBuiltin()}); err != nil {
+func (c *call) normalize(name string, desired any, how tree.NormalizeOptions) error {
+	how.Builtin = c.root.isBuiltin()
+	if err := tree.Normalize(c.root.typ, desired, how); err != nil {
 		return treeError(name, err)
 	}
 	if c.recordKey != "" {
@@ -197,11 +198,8 @@ func (c *comparison) walk(suppress func(*walk.Change) bool) (walk.Result, error)
 	at, desired := c.at, c.desiredTree
 	if c.creating && !c.root.isBuiltin() && c.root.goType != nil { // it sends more than is recorded
 		desired, _ = c.desired.tree(c.root.typ) // it has been converted before
-		if err := tree.Normalize(c.root.typ, desired, tree.NormalizeOptions{Creating: true}); err != nil {
-			return walk.Result{}, treeError(c.desired.name, err)
-		}
-		if c.recordKey != "" {
-			history.DropRecords(desired)
+		if err := c.normalize(c.desired.name, desired, tree.NormalizeOptions{Creating: true}); err != nil {
+			return walk.Result{}, err
 		}
 	}
 	if c.creating {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/scan"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/walk"
 )
 
@@ -152,7 +153,7 @@ func (a *answer) hashInPlace(c *call, o *operand) (uint64, bool) {
 
 func (a *answer) hashAsTree(c *call, o *operand) (uint64, bool) {
 	converted, err := o.tree(c.root.typ)
-	if err != nil || o == &c.desired && c.normalize(o.name, converted, false) != nil {
+	if err != nil || o == &c.desired && c.normalize(o.name, converted, tree.NormalizeOptions{}) != nil {
 		return 0, false
 	}
 	return scan.Fingerprint(a.seed, c.root.typ, &scan.Value{Tree: converted})
