@@ -34,4 +34,10 @@
 //     small machines and wastes large ones. [MemoryOverhead] restores it. Neither is a guarantee.
 //   - [ErrOverReserved] concerns one machine. Skip it, and keep the rest of the catalogue. With
 //     [ErrOnlyByEstimate] beside it, the machine may start all the same.
+//
+// # More
+//
+// The [reference page] has which nodes are learned from, how far to trust the estimate, and the limits.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/capacity.md
 package capacity

@@ -38,4 +38,10 @@
 //
 // To create claims, a controller needs create on persistentvolumeclaims, and on clusters that enforce the
 // permissions of owner references also update on the owner's finalizers, such as pods/finalizers.
+//
+// # More
+//
+// The [reference page] has the step for each state of a claim, what each check finds, and the limits.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/ephemeral.md
 package ephemeral

@@ -30,4 +30,11 @@
 //   - A memory quantity such as 0.1Gi is not a whole number of bytes, and a kubelet never finishes resizing to
 //     it. This package rounds memory up, so the pod shows 107374183.
 //   - Next is about one pod. To limit how many are in flight at a time, use package rollout.
+//
+// # More
+//
+// The [reference page] has a diagram of the protocol, what needs a new pod, each Kubernetes version, the limits and
+// the stored format.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/resize.md
 package resize

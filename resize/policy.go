@@ -24,6 +24,7 @@ type Policy struct {
 	NeverRecreate bool
 
 	// RevisionLabel is the pod label that names its revision. The default is "controller-revision-hash".
+	// A pod without it is an error.
 	RevisionLabel string
 	// PatchLabels and PatchAnnotations are the keys in a template that may be changed on a running pod. A
 	// key that ends in "*" is a prefix. A change to any other key needs a new pod.

@@ -26,14 +26,19 @@
 //
 //   - Pass the template as you render it, but without the revision label or anything else that differs from pod
 //     to pod. A timestamp in it makes a revision on every pass.
-//   - Revisions are not Secrets. Put a Secret's name or hash in a template, not its values.
+//   - More people can read revisions than Secrets. Put a Secret's name or hash in a template, not its values.
 //   - A cache can show a pod before its revision. Call [SyncWith], and replace a member for want of its
 //     revision only where [Result.Lost] says so.
 //   - Label members with [Result.Update], not with a revision's name: see [ID].
 //   - A map[string]any or RawExtension has no types, so its quantities are text and it gets no defaults. A pod
 //     template inside a type of your own gets none either, since it may be an overlay on other values.
-//   - To take over from a StatefulSet or DaemonSet, delete it with the Orphan policy and set [History.Labels] to
-//     its selector. Its pods are yours to adopt, and its revisions are adopted here.
 //   - With a small [History.Limit], a member that your cache does not show yet may lose its revision. Name that
 //     revision in [History.Members] until the member shows.
+//
+// # More
+//
+// The [reference page] has the steps of a pass, how to take over from a StatefulSet or DaemonSet, the limits and the
+// stored format.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/revision.md
 package revision

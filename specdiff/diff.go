@@ -21,7 +21,8 @@ import (
 //	env[name=A#2]                        the second item with that key
 //	metadata.finalizers[=a.io/b]         an item that is a plain value
 //	spec.tolerations[0]                  a list item, by its position in desired, or in live if desired lacks it
-//	spec.containers[*].resources         every item, field or key
+//	spec.containers[*].resources         every item
+//	data.*                               every field or key
 type Path string
 
 func (p Path) String() string { return string(p) }
@@ -58,9 +59,10 @@ type Change struct {
 	// Immutable is set where the server will refuse or ignore this update. That is known for built-in kinds, and
 	// for a custom resource from its [Schema] and the option [Immutable].
 	Immutable bool
-	// OtherOwner is set where the value is an atomic list that this owner has recorded with [Track] too. The
-	// change is not made, since each would undo the other's: one of the two has to stop setting the list. It is
-	// also set where two owners want another order for the same items. The one whose name sorts first has its way.
+	// OtherOwner is set where the value is an atomic list of plain values, such as args, that this other owner has
+	// recorded with [Track] too. The change is not made, since each would undo the other's. You give the list up, so
+	// that they can still change it, and one of the two has to stop setting it. It is also set where two owners want
+	// another order for the same items. The one whose name sorts first has its way.
 	OtherOwner string `json:",omitempty"`
 }
 

@@ -22,10 +22,20 @@
 //   - Atomic lists, such as args and tolerations, must have the same members. If a webhook adds to one, name it
 //     in [AllowAdditions].
 //   - A custom resource's own lists are atomic and ordered unless [ListKeys] or [Schema] says otherwise.
-//   - Desired has to set a value on every pass, also a generated password. See [Track].
+//   - With [Track], a password that is generated only when live lacks it is removed and made anew on alternate
+//     passes. Generate one on every pass, and [Ignore] its path, which sets it once.
+//   - With [Applied], [Ignore] only keeps a path from causing an apply. If desired sets it, the next apply
+//     overwrites it all the same.
 //   - Name and namespace are not compared. Another controller's object is refused only if desired names its own.
 //   - Some changes can never be written, such as a Deployment's selector. They are flagged Immutable, and
 //     [SkipImmutable] lets the others through. Whether to recreate the object is for you to decide.
 //
 // Bad input is an error around a *field.Error of k8s.io/apimachinery, which names the place and not the value.
+//
+// # More
+//
+// The [reference page] has how each of Kubernetes' lists is compared, what else a merge changes, the limits and the
+// stored format.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/specdiff.md
 package specdiff

@@ -22,6 +22,8 @@ const defaultMemoLimit = 10_000
 // object. A live copy of an older generation than the write, from a cache that lags, matches too.
 //
 // It holds hashes, not values, and only in memory: after a restart each such object is written once more.
+// It trusts generations to grow, so restart the operator after restoring etcd.
+//
 // The zero Memo is ready to use. It is safe for concurrent use, and must not be copied.
 type Memo struct {
 	// Limit is how many objects are remembered, after which the least recently used is forgotten. Zero or

@@ -132,10 +132,10 @@ func Schema(document []byte) Option {
 // is missing or damaged gets a new one and loses nothing. While another owner's record cannot be read, removals
 // wait. A record past 64 KiB is an error.
 //
-// Desired has to set a value on every pass. A password that is generated only when live lacks it would be
-// removed on the next pass and made anew on the one after: [Ignore] its path, which sets it once.
+// Desired has to set a value on every pass, also a generated one: see the package's traps.
 //
-// The owner is any name that stays the same from one release of the operator to the next.
+// The owner is any name that stays the same from one release of the operator to the next. Under a new name the
+// old record looks like someone else's, until you delete its annotation.
 func Track(owner string) Option {
 	if owner == "" {
 		return &settings{err: invalid("Track", "needs the name of an owner")}
@@ -152,7 +152,7 @@ func Previous(desired any) Option { return &settings{previous: desired} }
 // nothing, neither a value nor who owns it. It reads the manager's Apply entry in live's managedFields. Where
 // there is none, as in a cache that strips them, they match only if desired sets nothing.
 //
-// [Ignore] only keeps a path from causing an apply. If desired sets it, the next apply overwrites it all the same.
+// One of the package's traps is about using it with [Ignore].
 func Applied(manager string) Option {
 	if manager == "" {
 		return &settings{err: invalid("Applied", "needs the name of a field manager")}

@@ -57,4 +57,10 @@
 //     AwaitStatus.
 //   - A child outside the owner's namespace has no owner reference. Watch it with [OwnerOf], and give the owner
 //     a finalizer that waits for Result.Finalized.
+//
+// # More
+//
+// The [reference page] has whose an object is, what is read past the cache, the limits and the stored formats.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/children.md
 package children

@@ -45,4 +45,11 @@
 //
 // Wait until Ready is True. Then stop calling Run, and write the set with your own updateStrategy. No pod restarts.
 // The ControllerRevision called <set>-reconcilekit can then be deleted, and otherwise goes with the owner.
+//
+// # More
+//
+// The [reference page] has when a pod is kept, how claims grow and the set is replaced, the limits and the stored
+// format.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/statefulset.md
 package statefulset

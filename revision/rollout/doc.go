@@ -27,8 +27,7 @@
 //     If it fails, the member is replaced.
 //   - An outdated member that is broken is replaced at no cost. One that is merely not ready costs as much
 //     as a ready one.
-//   - [Request.Veto] is asked before every disruption. If it objects, a Parallel or Anonymous set tries the
-//     next member of the same rank, and an Ordered set waits.
+//   - [Request.Veto] is asked before every disruption.
 //
 // # Traps
 //
@@ -38,9 +37,17 @@
 //   - Pass [Member.Revision] through revision.Result.Resolve. Without that, a takeover replaces pods whose
 //     revision has another name but means the same.
 //   - resize.Policy.NeverRecreate does not keep an outdated member that is [Member.Broken] from being deleted.
+//     To keep it, clear Broken or refuse in [Request.Veto].
 //   - Give resize.Policy.Soak the value of [Strategy.MinReady]. The soak is timed from the pod's marker, and
 //     package resize would otherwise remove that at once.
 //   - A revision whose members run but never pass their readiness probe is not healed by a revert, unless
 //     the caller sets [Member.Broken] for them.
 //   - Nothing here knows when a veto will lift. Watch whatever it depends on, or poll.
+//
+// # More
+//
+// The [reference page] has each mode's order, what a member costs the budget, the wiring with package resize, the
+// limits and the stored format.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/rollout.md
 package rollout

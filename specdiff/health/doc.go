@@ -10,4 +10,10 @@
 //     for its own, older generation: judge the server's answer to the write, or use pass/children.
 //   - A custom resource that records no observedGeneration shows its old status for a moment after each change.
 //   - Failed is what the object says now. Most controllers keep trying, so it need not be final.
+//
+// # More
+//
+// The [reference page] has the table for each kind, how a custom resource's words are read, and the limits.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/health.md
 package health

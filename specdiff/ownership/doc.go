@@ -17,8 +17,8 @@
 //  1. A manager's name stands for all its entries on the main resource, Apply and Update. Entries for a
 //     subresource, such as status, are never edited.
 //  2. Fields move to the receiver's Apply entry. No field's value changes.
-//  3. A path takes in all that is below it, and "." is the whole object. List items go by their keys:
-//     spec.containers[name=app].image, metadata.finalizers[=a.io/b], metadata.annotations["a.io/b"].
+//  3. A path takes in all that is below it, and "." is the whole object. List items go by their keys, as in
+//     spec.containers[name=app].image.
 //  4. Fields outside metadata do not move between entries of different API versions, since their paths may
 //     differ. [Edit.Left] lists them.
 //  5. A patch holds the object's resourceVersion, so a stale one fails with a Conflict.
@@ -27,10 +27,16 @@
 //
 //   - The next apply deletes each field that was moved to it and that it leaves out. Migrate only from a manager
 //     that was you: "manager", a common default, may be another operator as well.
-//   - [Migrate] moves ownerReferences too. An apply that leaves them out then orphans the object.
+//   - [Migrate], and [Split] with From, move ownerReferences too. An apply that leaves them out then orphans the object.
 //   - A dropped field has no owner, and so no apply removes it. Prefer to move.
 //   - An atomic list or struct, such as tolerations or a selector, has one owner and moves only whole.
 //   - A cache that strips managedFields gives [ErrUntracked]. Read such an object from the server.
 //   - Patch the main resource. Through /status the server accepts the patch and ignores it.
 //   - Put the object's UID in a metadata-only apply, or it recreates an object that was just deleted.
+//
+// # More
+//
+// The [reference page] has the steps of a split, the forms of a path and the limits.
+//
+// [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/ownership.md
 package ownership

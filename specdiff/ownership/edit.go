@@ -35,7 +35,7 @@ const (
 	ReasonUpToDate        Reason = "UpToDate"
 	ReasonOtherAPIVersion Reason = "OtherAPIVersion" // all that would move is in Edit.Left
 	ReasonIndivisible     Reason = "Indivisible"     // a path is inside a value that is owned whole, or is an item's key
-	ReasonNotApplied      Reason = "NotApplied"      // Split's spec manager has no Apply entry
+	ReasonNotApplied      Reason = "NotApplied"      // Split's spec manager has no Apply entry: check its name, or set From
 	ReasonMoved           Reason = "Moved"
 	ReasonDropped         Reason = "Dropped"
 	ReasonRepaired        Reason = "Repaired" // an empty list gets its first entry
