@@ -60,19 +60,5 @@ func tourRevision() error {
 			}
 		}
 	}
-
-	running, err := revision.PodTemplate(&left)
-	if err != nil {
-		return err
-	}
-	coverage, err := revision.Cover(revision.Change{
-		Current: running,
-		Desired: revisionTemplate("postgres:17", "2"),
-		Offers:  []revision.Offer{{Patch: []byte(`[{"op":"replace","path":"/spec/containers/0/resources/limits/cpu","value":"2"}]`)}},
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Printf("Could an updater that only resizes have made that change?\n  %s: %s\n", coverage.Reason, coverage.Message)
 	return nil
 }

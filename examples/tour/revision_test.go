@@ -18,6 +18,4 @@ func Example_revision() {
 	// And takes it back:
 	//   RolledBack: The template is back at revision db-5678c47855.
 	//   write: Renumber db-5678c47855
-	// Could an updater that only resizes have made that change?
-	//   NotCovered: No updater covers spec.containers[name=db].image.
 }

@@ -7,12 +7,6 @@ func Example_rollout() {
 		log.Fatal(err)
 	}
 	// Output:
-	// Three machines that can be updated in place, while three must stay available:
-	//   Surge: cp-crd9g7sn is created as an extra member, to make room for an update.
-	//   Outdated: cp-a is outdated, and is updated in place.
-	//   Outdated: cp-b is outdated, and is updated in place.
-	//   Outdated: cp-c is outdated, and is deleted.
-	//   Complete: All members are up to date and available.
 	// Two pods, and the one that has reached v2 keeps crashing:
 	//   NotReady: db-1 waits: it is broken.
 	// The template is reverted:
