@@ -19,6 +19,12 @@ func (p *run) closedPartition(set *appsv1.StatefulSet) int32 {
 	return max(partitionOf(p.desired), replicasOf(set), p.span(set))
 }
 
+// closedForUpdate is closedPartition for a set that is about to get Desired. A partition counts from the first
+// ordinal, so it has to rise by as much as that falls.
+func (p *run) closedForUpdate(set *appsv1.StatefulSet) int32 {
+	return max(partitionOf(p.desired), max(replicasOf(set), p.span(set))+max(startOf(set)-startOf(p.desired), 0))
+}
+
 // keptPartition is the live partition for a write that leaves the template alone.
 func (p *run) keptPartition() int32 {
 	if partitionOf(p.live) == 0 {
@@ -90,16 +96,16 @@ func (p *run) lowestPartition(deleted map[string]bool) int32 {
 
 // holdOutOfOrder returns the veto against a deletion that the live partition cannot come down to. A resize keeps the same
 // order, since it may end in a deletion.
-func (p *run) holdOutOfOrder() func(rollout.Member, rollout.Action, []rollout.Member) string {
+func (p *run) holdOutOfOrder() func(rollout.Member, []string) string {
 	highestHeld := int32(-1) // it holds all below it, which saves a search for each
-	return func(m rollout.Member, action rollout.Action, chosen []rollout.Member) string {
+	return func(m rollout.Member, ahead []string) string {
 		if m.Broken && m.Revision != p.live.Status.CurrentRevision {
 			return "" // it is better off at either revision
 		}
 		if m.Ordinal > highestHeld {
 			deleted := map[string]bool{m.Name: true}
-			for _, other := range chosen {
-				deleted[other.Name] = other.Method == rollout.Recreate || action != rollout.Delete
+			for _, name := range ahead {
+				deleted[name] = true
 			}
 			if p.lowestPartition(deleted) <= m.Ordinal-startOf(p.live) {
 				return ""

@@ -549,3 +549,60 @@ func TestAPartition(t *testing.T) {
 		},
 	})
 }
+
+func TestNoPodIsDeletedBelowOneThatStays(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name, until string
+		policy      appsv1.PodManagementPolicyType
+		edit        func(*world)
+	}{
+		{"the higher one is being resized", "Patch Pod db-2 resize", appsv1.OrderedReadyPodManagement, func(w *world) { w.setCPU("2") }},
+		{"its deletion was planned before the veto came", "Patch StatefulSet", appsv1.ParallelPodManagement, func(w *world) { w.setImage("v2") }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.setPartition(1)
+			w.Desired.Spec.PodManagementPolicy = tc.policy
+			w.Desired.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable = ptr.To(intstr.FromInt32(2))
+			uids := w.start()
+			w.vetoing("db-1")
+			tc.edit(w)
+			w.until(tc.until)
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
+			w.vetoing("db-2")
+			w.setImage("v2")
+			w.pass()
+			w.rest("Vetoed")
+			assert.Equal(t, uids, w.uids())
+		})
+	}
+}
+
+func TestALowerFirstOrdinalLeavesNoPodToKubernetes(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name     string
+		before   string // the image that is being rolled out by then
+		ordinals *appsv1.StatefulSetOrdinals
+	}{
+		{"in one edit with the template", "v1", &appsv1.StatefulSetOrdinals{Start: 1}},
+		{"in the middle of a rollout", "v2", &appsv1.StatefulSetOrdinals{Start: 1}},
+		{"by dropping the field", "v2", nil},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.Desired.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 2}
+			w.setPartition(1)
+			uids := w.start()
+			w.vetoing("db-4")
+			w.setImage(tc.before)
+			w.step()
+			w.Desired.Spec.Ordinals = tc.ordinals
+			w.Desired.Spec.Replicas = ptr.To(5 - ptr.Deref(tc.ordinals, appsv1.StatefulSetOrdinals{}).Start)
+			w.setImage("v2")
+			w.rest("Vetoed")
+			assert.Subset(t, w.uids(), uids)
+		})
+	}
+}

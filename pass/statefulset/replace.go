@@ -150,7 +150,7 @@ func (p *run) mergeDesired(set *unstructured.Unstructured) bool {
 	}
 	// With a version it counts as an object that exists, whose ignored paths stay.
 	set.SetResourceVersion("1")
-	diff, err := specdiff.MergeInto(p.wanted(stored, p.closedPartition(stored)), set, p.options()...)
+	diff, err := specdiff.MergeInto(p.wanted(stored, p.closedForUpdate(stored)), set, p.options()...)
 	set.SetResourceVersion("")
 	return err == nil && slices.ContainsFunc(diff, isWritten)
 }

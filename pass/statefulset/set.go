@@ -103,8 +103,9 @@ func (p *run) keep() bool {
 	case p.offline():
 		return false
 	}
-	if rolls, _ := due.Touches("spec.template"); rolls {
-		wanted = p.wanted(p.live, p.closedPartition(p.live))
+	rolls, _ := due.Touches("spec.template")
+	if shifts, _ := due.Touches("spec.ordinals"); rolls || shifts {
+		wanted = p.wanted(p.live, p.closedForUpdate(p.live))
 	}
 	whole := p.whole.DeepCopy()
 	if _, err := specdiff.MergeInto(wanted, whole, p.options()...); err != nil {

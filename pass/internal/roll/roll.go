@@ -45,8 +45,8 @@ type Request struct {
 	// NewPod returns the pod that would take old's place, for a dry run. If it is nil, none is made.
 	NewPod func(old *corev1.Pod, template *corev1.PodTemplateSpec) *corev1.Pod
 	// Hold is for a controller that can replace pods only from the highest ordinal down. It says why it is not a
-	// member's turn, or "". Pods must then be sorted by ordinal.
-	Hold func(member rollout.Member, action rollout.Action, chosen []rollout.Member) string
+	// member's turn, or "". ahead names the pods that need not be waited for. Pods must then be sorted by ordinal.
+	Hold func(member rollout.Member, ahead []string) string
 
 	// These are the choices of the pass's caller.
 	Resize      resize.Policy
@@ -76,7 +76,8 @@ type Rollout struct {
 	request Request
 	journal *journal.Journal
 	pods    map[string]*assessed
-	trial   *string // what the dry run has against a deletion, once it is made
+	deleted []string // by the plan so far
+	trial   *string  // what the dry run has against a deletion, once it is made
 }
 
 // Next plans a pass. It reads from the server and makes a dry run where a decision needs it, and writes nothing.
@@ -108,7 +109,7 @@ func (ro *Rollout) veto(m rollout.Member, action rollout.Action, chosen []rollou
 		ro.pods[m.Name].waitsFor = rollout.ReasonNotReady
 		return "it has stopped, and its controller replaces it"
 	case r.Hold != nil:
-		if why := r.Hold(m, action, chosen); why != "" {
+		if why := r.Hold(m, ro.ahead(action, chosen)); why != "" {
 			ro.pods[m.Name].waitsFor = rollout.ReasonOrder
 			return why
 		}
@@ -123,9 +124,25 @@ func (ro *Rollout) veto(m rollout.Member, action rollout.Action, chosen []rollou
 		}
 	}
 	if deletes {
-		return ro.tryNewPod(pod)
+		if why := ro.tryNewPod(pod); why != "" {
+			return why
+		}
+		ro.deleted = append(ro.deleted, m.Name)
 	}
 	return ""
+}
+
+// ahead names the pods that an action may go along with. For a deletion those are only the plan's other deletions: a
+// pod that is chosen may yet be vetoed, and one that is deleted below it would come back as it was.
+func (ro *Rollout) ahead(action rollout.Action, chosen []rollout.Member) []string {
+	if action == rollout.Delete {
+		return ro.deleted
+	}
+	names := make([]string, len(chosen))
+	for i := range chosen {
+		names[i] = chosen[i].Name
+	}
+	return names
 }
 
 // Resting reports whether nothing more is due: all pods are available, and any that is outdated is meant to be.
