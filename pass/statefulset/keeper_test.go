@@ -117,6 +117,14 @@ func TestAChildThatIsHeld(t *testing.T) {
 			w.hold()
 			w.rest("Expanding")
 		},
+		"is ready with outdated pods below its partition": func(_ *testing.T, w *world) {
+			w.setPartition(1)
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			w.hold()
+			w.settle()
+		},
 		"is ready if nothing is due": func(_ *testing.T, w *world) {
 			w.start()
 			w.hold()

@@ -606,3 +606,56 @@ func TestALowerFirstOrdinalLeavesNoPodToKubernetes(t *testing.T) {
 		})
 	}
 }
+
+func TestPodsThatTheStrategySpares(t *testing.T) {
+	t.Parallel()
+	resizing := func(w *world, cpu string) { w.setCPU(cpu); w.until("Patch Pod db-2 resize") }
+	const old, one = "v1/1 v1/1 v1/1", "v1/1 v1/1 v1/2"
+	for _, tc := range []struct {
+		name            string
+		world           func(*world)
+		reason, running string
+	}{
+		{"a resize ends where it was heading, not at a later size", func(w *world) { resizing(w, "2"); w.setCPU("3") }, "Ready", one},
+		{"nor in a new pod", func(w *world) { resizing(w, "2"); w.setImage("v2") }, "Ready", one},
+		{"it is taken back if that revision is lost", func(w *world) {
+			resizing(w, "2")
+			delete(w.objects, revisionKind+"/"+w.set().Status.UpdateRevision)
+			w.setCPU("3")
+		}, "Ready", old},
+		{"or if it has failed", func(w *world) {
+			resizing(w, "100")
+			w.Fits = func(*corev1.Pod, corev1.ResourceList) bool { return true }
+		}, "Ready", old},
+		{"one that can end nowhere is reported", func(w *world) {
+			resizing(w, "2")
+			edit(w.server, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
+			w.ReplaceLost = true
+		}, "Blocked", one},
+		{"their revision is not read", func(w *world) {
+			w.setCPU("2")
+			w.lag = func(r *statefulset.Request) { r.Revisions = nil }
+		}, "Ready", old},
+		{"one that is not ready is not blamed on the template", func(w *world) {
+			w.Resize.NeverRecreate = true
+			w.setImage("v2")
+			edit(w.server, "db-0", func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "broken" })
+		}, "NotReady", "broken/1 v1/1 v1/1"},
+	} {
+		for strategy, spare := range map[string]func(*world){
+			"partition": func(w *world) { w.setPartition(3) },
+			"OnDelete":  func(w *world) { w.Desired.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType },
+		} {
+			t.Run(tc.name+"/"+strategy, func(t *testing.T) {
+				w := newWorld(t)
+				uids := w.start()
+				tc.world(w)
+				spare(w)
+				w.rest(tc.reason)
+				w.requireQuiet()
+				assert.Equal(t, tc.running, w.running())
+				assert.Equal(t, uids, w.uids())
+			})
+		}
+	}
+}

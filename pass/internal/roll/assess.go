@@ -58,10 +58,58 @@ func (ro *Rollout) assess(a *assessed, replaced map[string]types.UID) rollout.Me
 	if r.Resize.NeverRecreate {
 		m.Broken = false
 	}
-	if !m.Terminating && !m.Stopped && (m.Revision != r.Update || m.InFlight != nil) {
-		m.Method = ro.method(a, m.Revision)
+	switch spared := m.Revision != r.Update && ro.spares(m.Ordinal); {
+	case m.Terminating, m.Stopped, m.Revision == r.Update && m.InFlight == nil:
+	case spared && m.InFlight == nil:
+		m.Method = rollout.Blocked // it is to stay, so its revision is not read and nothing is in its way
+	default:
+		if m.Method = ro.method(a, m.Revision); spared && ro.strays(&m) {
+			ro.endResize(a, &m)
+		}
 	}
 	return m
+}
+
+// spares reports whether the strategy leaves the pod with this ordinal as it is.
+func (ro *Rollout) spares(ordinal int32) bool {
+	s := &ro.request.Strategy
+	return s.OnDelete || ordinal-s.StartOrdinal < s.Partition
+}
+
+// strays reports whether a resize in flight will not bring its pod to the update revision.
+func (ro *Rollout) strays(m *rollout.Member) bool {
+	return m.InFlight.Target != ro.request.Update || m.Method == rollout.Recreate
+}
+
+// endResize ends the resize of a pod that the strategy has come to spare: at the revision that it was heading for, or
+// else at its own. It would otherwise stay in flight for good, or get an update that it is not to have.
+func (ro *Rollout) endResize(a *assessed, m *rollout.Member) {
+	if !ro.redirect(a, m, m.InFlight.Target) && !ro.redirect(a, m, m.Revision) {
+		if m.Method != rollout.Blocked {
+			m.Method = a.blocked(string(rollout.ReasonBlocked), "Its resize can be neither finished nor taken back, and the update "+
+				"strategy leaves it as it is. Delete the pod when that is safe.")
+		}
+	} else if ro.request.Strategy.OnDelete {
+		// The planner lets only a resize to the update revision go on. Package resize sees to the soak.
+		m.InFlight = &rollout.InFlight{Target: ro.request.Update, Began: m.InFlight.Began}
+	}
+}
+
+// redirect gives a resize in flight another revision to end at, if it can get there in place.
+func (ro *Rollout) redirect(a *assessed, m *rollout.Member, revision string) bool {
+	if a.resize == nil || a.resize.From == nil || revision == "" {
+		return false
+	}
+	other := *a.resize
+	if other.To, _ = ro.request.Template(revision); other.To == nil {
+		return false
+	}
+	other.Revision, other.Policy = revision, policyFor(ro.request.Resize, other.From, other.To)
+	if step, err := resize.Next(other); err != nil || step.Action == resize.NeedsRecreate || step.Action == resize.Blocked {
+		return false
+	}
+	a.resize, a.obstacle, m.Method = &other, "", rollout.InPlace
+	return true
 }
 
 // method asks package resize about a pod, and blocks it wherever a replacement would rest on a guess.
@@ -107,15 +155,11 @@ func (ro *Rollout) giveWay(members []rollout.Member) {
 	update, waiting := ro.request.Update, false
 	for i := range slices.Backward(members) {
 		m := &members[i]
-		switch a := ro.pods[m.Name]; {
+		switch {
 		case m.InFlight == nil:
 			waiting = waiting || m.Revision != update && !m.Terminating
-		case waiting && a.resize != nil && a.resize.From != nil && (m.InFlight.Target != update || m.Method == rollout.Recreate):
-			back := *a.resize
-			back.To, back.Revision = back.From, m.Revision
-			if step, err := resize.Next(back); err == nil && step.Action != resize.NeedsRecreate && step.Action != resize.Blocked {
-				a.resize, a.obstacle, m.Method = &back, "", rollout.InPlace
-			}
+		case waiting && ro.strays(m):
+			ro.redirect(ro.pods[m.Name], m, m.Revision)
 		}
 	}
 }

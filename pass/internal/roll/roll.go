@@ -148,7 +148,9 @@ func (ro *Rollout) ahead(action rollout.Action, chosen []rollout.Member) []strin
 // Resting reports whether nothing more is due: all pods are available, and any that is outdated is meant to be.
 func (ro *Rollout) Resting() bool {
 	due := func(wait rollout.Step) bool {
-		return wait.Reason != rollout.ReasonPartition && wait.Reason != rollout.ReasonOnDelete
+		// A pause hides that a pod would be left alone anyway.
+		spared := wait.Reason == rollout.ReasonPaused && ro.spares(wait.Ordinal)
+		return !spared && wait.Reason != rollout.ReasonPartition && wait.Reason != rollout.ReasonOnDelete
 	}
 	plan, want := &ro.Plan, ro.request.Replicas
 	return ro.request.Update != "" && len(ro.pods) == int(want) && plan.Status.Available == want &&
