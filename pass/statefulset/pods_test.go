@@ -129,7 +129,7 @@ func TestRolling(t *testing.T) {
 		"a restart is never patched in": func(t *testing.T, w *world) {
 			w.Resize.PatchAnnotations = []string{"*"}
 			w.start()
-			for i, key := range []string{"note", "kubectl.kubernetes.io/restartedAt"} {
+			for i, key := range []string{"note", "kubectl.kubernetes.io/restartedAt", "reconcilekit/checksum"} {
 				edit(w.server, "db", func(set *appsv1.StatefulSet) { metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, key, "now") })
 				w.settle()
 				assert.Len(t, w.called("Delete"), 3*i)
@@ -176,6 +176,17 @@ func TestRolling(t *testing.T) {
 			w.setCPU("1")
 			w.rest("Pending")
 			assert.Equal(t, time.Second, w.last.RequeueAfter)
+		},
+		"a refused dry run leaves Ready as it is, though the server prints pointers": func(t *testing.T, w *world) {
+			w.start()
+			w.setImage("v2")
+			var ready []metav1.Condition
+			for _, pointer := range []string{"0xc001234560", "0xc009876540"} {
+				w.failing("TryCreate", apierrors.NewBadRequest("Invalid value: (*int64)("+pointer+")"))
+				w.rest(statefulset.ReasonTemplateRefused)
+				ready = append(ready, w.last.Ready)
+			}
+			assert.Equal(t, ready[0], ready[1])
 		},
 		"a refused deletion is reported": func(t *testing.T, w *world) {
 			w.start()

@@ -14,8 +14,9 @@ import (
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
 
-// restartedAt is what kubectl rollout restart puts into a template.
-const restartedAt = "kubectl.kubernetes.io/restartedAt"
+// restartKeys are the annotations that are put into a template to restart its pods: by kubectl rollout restart, and by
+// RollOnConfigChange of package children.
+var restartKeys = []string{"kubectl.kubernetes.io/restartedAt", "reconcilekit/checksum"}
 
 // unlabelled is the revision of a pod that names none. It is no label value, and so no real revision.
 const unlabelled = "(none)"
@@ -167,7 +168,7 @@ func (ro *Rollout) giveWay(members []rollout.Member) {
 func policyFor(policy resize.Policy, from, to *corev1.PodTemplateSpec) resize.Policy {
 	switch {
 	case from == nil:
-	case from.Annotations[restartedAt] != to.Annotations[restartedAt]:
+	case slices.ContainsFunc(restartKeys, func(key string) bool { return from.Annotations[key] != to.Annotations[key] }):
 		policy.PatchAnnotations = nil // to patch it in would be no restart
 	case policy.Disabled && equal.Values(from, to):
 		policy.Disabled = false // one template under two names, as after an upgrade of Kubernetes, needs only a new label

@@ -37,7 +37,7 @@ func (ro *Rollout) dryRun(old *corev1.Pod) string {
 	case answer.Verdict == journal.Done, apierrors.IsAlreadyExists(answer.Err), makesRoom(old, refusal.Excess(answer.Err)):
 		return ""
 	case answer.Verdict == journal.Invalid, answer.Verdict == journal.Refused:
-		ro.problem(old, ReasonTemplateRefused, "It keeps running, since the server refuses its replacement: "+answer.Err.Error())
+		ro.problem(old, ReasonTemplateRefused, "It keeps running, since the server refuses its replacement. "+answer.Message)
 	default:
 		ro.journal.Note(answer)
 		ro.journal.NotReady(answer.Reason, answer.Message)
