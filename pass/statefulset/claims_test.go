@@ -414,3 +414,43 @@ func TestAReplacementThatIsRefusedLeavesTheSetAndHoldsUpNoPod(t *testing.T) {
 		})
 	}
 }
+
+func TestARetentionPolicyThatChangesDuringAReplacement(t *testing.T) {
+	t.Parallel()
+	type policy = appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy
+	for _, tc := range []struct {
+		name    string
+		theirs  bool // someone else has set Delete
+		desired *policy
+		deletes bool
+	}{
+		{"Delete is dropped", false, nil, false},
+		{"or only its field", false, &policy{WhenScaled: "Retain"}, false},
+		{"it becomes Retain", false, &policy{WhenDeleted: "Retain"}, false},
+		{"another's Delete stays", true, nil, true},
+	} {
+		for _, refused := range []string{"Orphan", "Create StatefulSet"} {
+			t.Run(tc.name+"/while waiting for "+refused, func(t *testing.T) {
+				w := newWorld(t)
+				w.start()
+				w.scale(2)
+				if tc.theirs {
+					w.Desired.Spec.PersistentVolumeClaimRetentionPolicy = nil
+					w.settle()
+					edit(w.server, "db", func(set *appsv1.StatefulSet) {
+						set.Spec.PersistentVolumeClaimRetentionPolicy = &policy{WhenDeleted: "Delete"}
+					})
+				}
+				w.failing(refused, errForbidden)
+				w.setSize(0, "2Gi")
+				w.rest(pass.ReasonRefused)
+				w.Desired.Spec.PersistentVolumeClaimRetentionPolicy = tc.desired
+				w.rest(pass.ReasonRefused)
+				w.fail = nil
+				w.settle()
+				assert.Equal(t, tc.deletes, ptr.Deref(w.set().Spec.PersistentVolumeClaimRetentionPolicy, policy{}).WhenDeleted == "Delete")
+				assert.Equal(t, tc.deletes, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()), "it is scaled away")
+			})
+		}
+	}
+}

@@ -79,9 +79,27 @@ func (p *run) newReplacement(due sizes) *replacement {
 // refreshed takes the live set anew. The sizes and the retention policy are the ones that the live set cannot tell.
 func (p *run) refreshed(before *replacement) *replacement {
 	set := before.typed()
-	r := p.snapshot(sizesOf(set), whenDeleted(set))
+	policy := whenDeleted(set)
+	if p.withdrawsDeletion(before) {
+		policy = retainClaims
+	}
+	r := p.snapshot(sizesOf(set), policy)
 	r.Claims = before.Claims
 	return r
+}
+
+// withdrawsDeletion reports whether Desired no longer wants the claims to go with the set: it says Retain, or it has
+// dropped the Delete that it had. The live set cannot show that, since it has Retain for the replacement.
+func (p *run) withdrawsDeletion(r *replacement) bool {
+	if policy := whenDeleted(p.desired); policy != "" {
+		return policy == retainClaims
+	}
+	set := r.set()
+	if !p.mergeDesired(set) {
+		return false
+	}
+	policy, _, _ := unstructured.NestedString(set.Object, whenDeletedPath...)
+	return policy == "" && whenDeleted(r.typed()) == deleteClaims
 }
 
 func (p *run) scaledAwayClaims() (claims []claim) {
@@ -134,7 +152,7 @@ func put(content object, value any, path ...string) {
 func (p *run) firstVersion() (*unstructured.Unstructured, bool) {
 	r := p.record.Replacement
 	set := r.set()
-	if whenDeleted(p.desired) == retainClaims {
+	if p.withdrawsDeletion(r) {
 		put(set.Object, string(retainClaims), whenDeletedPath...)
 	}
 	if r.Current == "" {
