@@ -41,7 +41,7 @@ func (s *set) keep(c *child) verdict {
 		s.Requeue(journal.AfterRefusal) // no watch tells of an object that is not the owner's
 		return s.problem(c, pass.ReasonNotOurs, "it "+t.refusal)
 	case t.ahead:
-		return s.stale(c, "it was written for a later generation of the owner")
+		return s.stale(c, whyBehind)
 	case c.Keeper != nil:
 		return s.delegate(c, t)
 	case !c.live.exists():

@@ -10,13 +10,20 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconcilekit/reconcilekit/internal/isnil"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/identity"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
 	"github.com/reconcilekit/reconcilekit/pass/internal/text"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
 
-var errHeld = errors.New("the child must wait for another")
+const whyBehind = "it was written for a later generation of the owner"
+
+var (
+	errHeld   = errors.New("the child must wait for another")
+	errBehind = errors.New(whyBehind)
+)
 
 func (s *set) delegate(c *child, t title) verdict {
 	// A Keeper gets only an object that the owner controls.
@@ -44,20 +51,23 @@ func (s *set) delegate(c *child, t title) verdict {
 	}
 	// Only the Keeper knows whether it will write, and a settled set must send nothing. So the server is asked about
 	// the lower waves and the inputs at its first write. If they hold it, it has changed nothing, and begins again.
-	cleared, stopped := held, false
+	cleared, stopped, guard := held, false, ownerGuard{set: s, child: c}
 	outcome, err := c.Keeper(task, func(call pass.Call) error {
-		if !cleared && !stopped && call.Verb != pass.Get {
+		if !cleared && !stopped && !guard.behind && call.Verb != pass.Get {
 			hold, stopped = s.held(c)
 			cleared = !stopped
 		}
 		if stopped {
 			return errHeld
 		}
-		return s.send(call)
+		return guard.send(call)
 	})
 	if stopped {
 		task, _ = s.task(c, true) // it has been made once
-		outcome, err = c.Keeper(task, s.send)
+		outcome, err = c.Keeper(task, guard.send)
+	}
+	if guard.behind {
+		return s.stale(c, whyBehind)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", c, err)
@@ -80,6 +90,40 @@ func (s *set) delegate(c *child, t title) verdict {
 	default:
 		return waiting(cmp.Or(ready.Reason, health.Progressing.String()), ready.Message)
 	}
+}
+
+// An ownerGuard stands between a Keeper and the server, and keeps a pass for an older copy of the owner from undoing
+// a later one. The cache's mark does not suffice, since a Keeper may write on what it has read from the server.
+type ownerGuard struct {
+	set    *set
+	child  *child
+	behind bool
+}
+
+func (g *ownerGuard) send(call pass.Call) error {
+	if g.behind {
+		return errBehind
+	}
+	s, own := g.set, g.isChild(call)
+	if own && call.Verb == pass.Update {
+		s.stamp(g.child, call.Object) // the Keeper has the mark that stands, and this write is to renew it
+	}
+	if err := s.send(call); err != nil || !own || call.Verb != pass.Get {
+		return err
+	}
+	if m := s.markOf(object{call.Object, g.child.kind}); m.set == s.name && s.behind(m) {
+		g.behind = true
+		return errBehind
+	}
+	return nil
+}
+
+func (g *ownerGuard) isChild(call pass.Call) bool {
+	if isnil.Pointer(call.Object) || call.Subresource != "" {
+		return false
+	}
+	gvk, err := identity.Kind(call.Object, g.set.request.Scheme)
+	return err == nil && object{call.Object, g.set.kind(gvk)}.key() == g.child.key
 }
 
 func (s *set) task(c *child, held bool) (pass.Task, error) {

@@ -3,6 +3,7 @@ package statefulset
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -53,35 +54,47 @@ func (r Request) with(task pass.Task) (*Request, error) {
 	var errs [6]error
 	r.Desired, errs[0] = oneSet("Desired", task.Desired)
 	r.Live, errs[1] = oneSet("Live", task.Live)
-	r.Pods, errs[2] = appendAll(r.Pods, task.Cache, roll.PodKind)
-	r.Claims, errs[3] = appendAll(r.Claims, task.Cache, claimType.GroupVersionKind())
-	r.Revisions, errs[4] = appendAll(r.Revisions, task.Cache, revisionType.GroupVersionKind())
-	r.Classes, errs[5] = appendAll(r.Classes, task.Cache, storagev1.SchemeGroupVersion.WithKind("StorageClass"))
+	if r.Desired == nil {
+		return &r, errs[0]
+	}
+	// Each of an owner's sets is given the objects of all, and must not pay for copying or converting those.
+	name := r.Desired.Name
+	prefix := name + "-"
+	named := func(o pass.Object) bool { return strings.Contains(o.GetName(), prefix) }
+	namedOrAdopted := func(o pass.Object) bool {
+		return named(o) || slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Name == name })
+	}
+	r.Pods, errs[2] = appendAll(r.Pods, task.Cache, roll.PodKind, named)
+	r.Claims, errs[3] = appendAll(r.Claims, task.Cache, claimType.GroupVersionKind(), named)
+	r.Revisions, errs[4] = appendAll(r.Revisions, task.Cache, revisionType.GroupVersionKind(), namedOrAdopted)
+	r.Classes, errs[5] = appendAll(r.Classes, task.Cache, storagev1.SchemeGroupVersion.WithKind("StorageClass"), every)
 	return &r, cmp.Or(errs[:]...)
 }
+
+func every(pass.Object) bool { return true }
 
 func oneSet(name string, object pass.Object) (*appsv1.StatefulSet, error) {
 	if isnil.Pointer(object) {
 		return nil, nil
 	}
-	sets, err := appendAll[appsv1.StatefulSet](nil, []pass.Object{object}, setKind)
+	sets, err := appendAll[appsv1.StatefulSet](nil, []pass.Object{object}, setKind, every)
 	if len(sets) == 0 {
 		return nil, cmp.Or[error](err, field.Invalid(field.NewPath(name), object.GetName(), "must be a StatefulSet"))
 	}
 	return &sets[0], nil
 }
 
-// appendAll returns list and the objects of one kind, typed or unstructured. It leaves list's memory alone.
-func appendAll[T any](list []T, objects []pass.Object, kind schema.GroupVersionKind) ([]T, error) {
+// appendAll returns list and the wanted objects of one kind, typed or unstructured. It leaves list's memory alone.
+func appendAll[T any](list []T, objects []pass.Object, kind schema.GroupVersionKind, wanted func(pass.Object) bool) ([]T, error) {
 	list = slices.Clip(list)
 	for _, object := range objects {
 		switch o := any(object).(type) {
 		case *T:
-			if o != nil {
+			if o != nil && wanted(object) {
 				list = append(list, *o)
 			}
 		case *unstructured.Unstructured:
-			if o == nil || o.GroupVersionKind() != kind {
+			if o == nil || o.GetKind() != kind.Kind || !wanted(o) || o.GroupVersionKind() != kind {
 				continue
 			}
 			var item T

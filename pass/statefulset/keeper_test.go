@@ -1,6 +1,8 @@
 package statefulset_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -140,8 +142,10 @@ func TestABadTask(t *testing.T) {
 		"Desired: Required":     func(task *pass.Task) { task.Desired = nil },
 		"must be a StatefulSet": func(task *pass.Task) { task.Desired = &appsv1.Deployment{} },
 		"not only its metadata": func(task *pass.Task) { task.Cache = append(task.Cache, &metav1.PartialObjectMetadata{TypeMeta: pod}) },
-		"Pod[]": func(task *pass.Task) {
-			task.Cache = append(task.Cache, &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Pod", "spec": "none"}})
+		"Pod[db-0]": func(task *pass.Task) {
+			task.Cache = append(task.Cache, &unstructured.Unstructured{Object: map[string]any{
+				"apiVersion": "v1", "kind": "Pod", "metadata": map[string]any{"name": "db-0"}, "spec": "none",
+			}})
 		},
 	} {
 		t.Run(says, func(t *testing.T) {
@@ -227,4 +231,66 @@ func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
 			assert.Equal(t, version, w.version)
 		})
 	}
+}
+
+func TestAnOlderCopyOfTheOwnerTakesNothingBack(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name  string
+		cache func(r *statefulset.Request, before *appsv1.StatefulSet)
+	}{
+		{"the cache shows the later write", func(*statefulset.Request, *appsv1.StatefulSet) {}},
+		{"it shows an earlier one", func(r *statefulset.Request, before *appsv1.StatefulSet) { r.Live = before }},
+		{"it lacks the set", func(r *statefulset.Request, _ *appsv1.StatefulSet) { r.Live = nil }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.inSecondWave(statefulset.Request{})
+			w.start()
+			before := w.set()
+			w.Owner.SetGeneration(6)
+			w.setImage("v3")
+			w.start()
+			w.Owner.SetGeneration(5)
+			w.setImage("v2")
+			w.lag = func(r *statefulset.Request) { tc.cache(r, before) }
+			w.rest(pass.ReasonStale)
+			assert.Len(t, w.called("Get"), len(w.calls))
+		})
+	}
+}
+
+// taskBeside returns a task whose cache is unstructured, and has that many copies of each object under other names.
+func (w *world) taskBeside(others int) pass.Task {
+	task, scheme := pass.Task{Owner: w.Owner, Manager: w.Manager, Now: w.Now, Desired: w.Desired, Live: w.set()}, newScheme(w.t)
+	for _, o := range w.objects {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+		require.NoError(w.t, err)
+		own := &unstructured.Unstructured{Object: content}
+		kinds, _, _ := scheme.ObjectKinds(o)
+		own.SetGroupVersionKind(kinds[0])
+		task.Cache = append(task.Cache, own)
+		for i := range others {
+			other := own.DeepCopy()
+			other.SetName(strings.Replace(own.GetName(), "db", fmt.Sprint("shard", i), 1))
+			other.SetOwnerReferences(nil)
+			task.Cache = append(task.Cache, other)
+		}
+	}
+	return task
+}
+
+func TestAKeeperConvertsNothingOfItsSiblings(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	allocations := func(others int) float64 {
+		task := w.taskBeside(others)
+		return testing.AllocsPerRun(1, func() {
+			outcome, err := statefulset.Keeper(statefulset.Request{}, nil)(task, w.call)
+			require.NoError(t, err)
+			require.Equal(t, pass.ReasonReady, outcome.Ready.Reason)
+		})
+	}
+	assert.Less(t, allocations(50), 1.5*allocations(0))
+	assert.Empty(t, w.calls)
 }
