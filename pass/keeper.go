@@ -15,7 +15,8 @@ import (
 // held, the object is missing or the owner is being deleted. Its Ready is the child's health.
 //
 // At its first write the set asks the server whether the wave has come. If not, that call and all later ones fail,
-// what it returns is dropped, and it is called a second time with Held.
+// what it returns is dropped, and it is called a second time with Held. The set also renews its mark in each
+// Update of the child, and fails all further calls once a Get shows the mark of a later generation of the owner.
 type Keeper func(Task, Send) (Outcome, error)
 
 // A Task is what a set asks of a [Keeper].

@@ -39,6 +39,7 @@
 //     that by polling. To be quicker, watch them by label.
 //   - If the operator stops for good just as it replaces the set, a pod can outlast the owner. To rule that out, give
 //     the owner a finalizer, and remove it once Ready has the reason OwnerDeleting or NotOurs.
+//   - A finalizer on the set holds up its replacement, until whoever has set it removes it.
 //   - Leave out restartedAt from the template. It is kubectl's, and is kept.
 //
 // # The way back

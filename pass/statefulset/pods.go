@@ -231,6 +231,10 @@ func (p *run) roll(paused bool) bool {
 		}
 	}
 	rollout.Report()
+	// After a scale that is taken back, a cache that lags shows the right pods. A fixture's status may count none.
+	if counted := p.live.Status.Replicas; rollout.Resting() && counted != 0 && counted != r.Replicas {
+		p.wait(ReasonUnobserved, fmt.Sprintf("The StatefulSet controller counts %d pods of %s, not %d.", counted, p.live.Name, r.Replicas))
+	}
 	p.summary = fmt.Sprintf("StatefulSet %s has %d of %d pods available, and %d up to date.",
 		p.live.Name, p.counts.AvailableReplicas, r.Replicas, p.counts.UpdatedReplicas)
 	return true

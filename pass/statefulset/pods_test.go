@@ -670,3 +670,28 @@ func TestPodsThatTheStrategySpares(t *testing.T) {
 		}
 	}
 }
+
+func TestAScaleThatIsTakenBackBeforeThePodsShow(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name     string
+		replicas int32
+	}{{"a pod too many is still there", 4}, {"a pod is still missing", 2}} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			pods := w.read().Pods
+			w.Desired.Spec.Replicas = &tc.replicas
+			w.settle()
+			w.Desired.Spec.Replicas = ptr.To[int32](3)
+			w.lag = func(r *statefulset.Request) { r.Pods = pods }
+			w.pass()
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
+			w.pass()
+			assert.Equal(t, statefulset.ReasonUnobserved, w.last.Ready.Reason)
+			assert.Positive(t, w.last.RequeueAfter)
+			w.lag = nil
+			w.settle()
+		})
+	}
+}

@@ -35,7 +35,7 @@ type Counts struct {
 // for a pod, and those of ephemeral.Expand for a claim.
 const (
 	ReasonTerminating      = "Terminating"      // someone has deleted the set; it is created again once it is gone
-	ReasonUnobserved       = "Unobserved"       // the StatefulSet controller has yet to see the set, or to adopt its pods
+	ReasonUnobserved       = "Unobserved"       // the StatefulSet controller has yet to see the set, or to adopt or count its pods
 	ReasonReplacing        = "Replacing"        // the set is being made anew with larger claim templates
 	ReasonTooLarge         = "TooLarge"         // the set does not fit into the record, and so is not replaced
 	ReasonRecordUnreadable = "RecordUnreadable" // the record is damaged, or from a newer release

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
@@ -114,6 +117,69 @@ func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
 				require.True(t, len(pod.OwnerReferences) == 1 && metav1.IsControlledBy(&pod, w.set()))
 				require.True(t, pod.UID == uids[i] || newImages && i >= int(partition), "%s was replaced", pod.Name)
 			}
+		})
+	}
+}
+
+// setStrategy takes -1 for OnDelete.
+func (w *world) setStrategy(partition, maxUnavailable int32) {
+	w.Desired.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
+	if partition >= 0 {
+		w.Desired.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{
+			Partition: &partition, MaxUnavailable: ptr.To(intstr.FromInt32(maxUnavailable)),
+		}}
+	}
+}
+
+func TestRandomStrategiesAroundAVetoedPod(t *testing.T) {
+	t.Parallel()
+	seeds := uint64(64)
+	if testing.Short() {
+		seeds = 4
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 1))
+			if seed&1 != 0 {
+				w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			}
+			w.Desired.Spec.Replicas = ptr.To[int32](4) // two may be unavailable, and requireSafe wants two more
+			w.setSize(0, "1Gi")
+			uids, vetoed, cpu, image, size := w.start(), random.IntN(4), 1, 1, 1
+			w.vetoing(fmt.Sprint("db-", vetoed))
+			w.disturb(random)
+			for range 60 {
+				switch n := random.IntN(40); {
+				case n < 3:
+					cpu = 1 + random.IntN(3)
+				case n < 5:
+					image = 1 + random.IntN(2)
+				case n == 5 && seed&2 != 0:
+					size++
+				case n == 6:
+					w.Desired.Spec.Replicas = ptr.To(4 + random.Int32N(2))
+				case n < 10:
+					w.setStrategy(random.Int32N(5)-1, 1+random.Int32N(2))
+				}
+				w.setCPU(fmt.Sprint(cpu))
+				w.setImage(fmt.Sprint("v", image))
+				w.setSize(0, fmt.Sprint(size, "Gi"))
+				w.pass()
+				w.others(random, 2)
+			}
+			w.run, w.lag = statefulset.Run, nil
+			w.restAtAnyReason()
+			w.Now = w.Now.Add(time.Hour) // steps that were withheld expire
+			w.restAtAnyReason()
+			require.Equal(t, uids[vetoed], w.uids()[vetoed], "the vetoed pod was replaced")
+			require.Equal(t, "v1/1", strings.Fields(w.running())[vetoed], "the vetoed pod was resized")
+
+			w.Veto = nil
+			w.settle()
+			w.setStrategy(0, 1)
+			w.settle()
+			want := slices.Repeat([]string{fmt.Sprint("v", image, "/", cpu)}, int(*w.Desired.Spec.Replicas))
+			require.Equal(t, strings.Join(want, " "), w.running())
 		})
 	}
 }

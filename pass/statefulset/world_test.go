@@ -168,8 +168,8 @@ func (w *world) step() {
 	}
 }
 
-// rest goes on until nothing changes any more, and then requires the reason.
-func (w *world) rest(reason string) {
+// restAtAnyReason goes on until nothing changes any more.
+func (w *world) restAtAnyReason() {
 	w.t.Helper()
 	for round, quiet := 0, 0; quiet < 2; round++ {
 		require.Less(w.t, round, 100, "the set never rests: %+v %q", w.last, w.calls[max(len(w.calls)-12, 0):])
@@ -179,6 +179,12 @@ func (w *world) rest(reason string) {
 			quiet = 0
 		}
 	}
+}
+
+// rest also requires the reason.
+func (w *world) rest(reason string) {
+	w.t.Helper()
+	w.restAtAnyReason()
 	require.Equal(w.t, reason, w.last.Ready.Reason, "%s %v", w.last.Ready.Message, w.err)
 	require.Equal(w.t, reason == pass.ReasonReady, w.last.Ready.Status == metav1.ConditionTrue)
 	require.Equal(w.t, reason == pass.ReasonCallFailed, w.err != nil, "%v", w.err)
