@@ -26,6 +26,7 @@ import (
 // +kubebuilder:rbac:groups=reconcilekit.example.com,resources=databases,verbs=get;list;watch
 // +kubebuilder:rbac:groups=reconcilekit.example.com,resources=databases/status;databases/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps;services,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // What statefulset.Keeper needs:
 // +kubebuilder:rbac:groups=apps,resources=statefulsets;controllerrevisions,verbs=get;list;watch;create;update;patch;delete
