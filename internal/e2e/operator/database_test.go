@@ -129,6 +129,14 @@ func TestADatabase(t *testing.T) {
 	require.True(t, d.has("shop-metrics", &corev1.Service{}))
 	uids, password := d.pods("100m"), d.password()
 
+	t.Log("the Secret has no owner reference, and is watched all the same")
+	secret := &corev1.Secret{}
+	require.True(t, d.has("shop-credentials", secret))
+	require.NoError(t, d.Client.Patch(t.Context(), secret, client.RawPatch(types.MergePatchType, []byte(`{"data": {"username": null}}`))))
+	cluster.Await(t, "the username is back", func() bool {
+		return d.has("shop-credentials", secret) && string(secret.Data["username"]) == "admin"
+	})
+
 	t.Log("more CPU and a larger claim keep the pods")
 	d.edit(`{"storage": "2Gi", "resources": {"requests": {"cpu": "200m"}}}`)
 	d.await("Ready")
