@@ -22,8 +22,10 @@ type Sign struct {
 var (
 	// Admission is a webhook or a policy. These choose their own code and add their own words.
 	Admission = Sign{Phrases: []string{"denied the request", "denied request", "ValidatingAdmissionPolicy"}}
-	// RBAC is a missing rule for changing an object.
-	RBAC = Sign{Code: 403, Phrases: []string{"cannot patch resource", "cannot update resource"}}
+	// RBAC is a missing rule.
+	RBAC = Sign{Code: 403, Phrases: []string{
+		"cannot get resource", "cannot create resource", "cannot patch resource", "cannot update resource", "cannot delete resource",
+	}}
 	// QuotaExceeded is a ResourceQuota without room.
 	QuotaExceeded = Sign{Code: 403, Phrases: []string{"exceeded quota"}}
 	// QuotaUnstated is a ResourceQuota on a resource for which the object names no amount.

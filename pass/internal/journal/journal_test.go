@@ -89,3 +89,28 @@ func TestALongMessageIsCutBetweenCharacters(t *testing.T) {
 	assert.LessOrEqual(t, len(outcome.Ready.Message), 1024)
 	assert.True(t, utf8.ValidString(outcome.Ready.Message))
 }
+
+func TestARefusedSecretSaysWhoRefusedAndQuotesNothing(t *testing.T) {
+	forbidden := func(text string) error {
+		return apierrors.NewForbidden(schema.GroupResource{Resource: "secrets"}, "s", errors.New(text+" hunter2"))
+	}
+	tests := []struct {
+		name string
+		err  error
+		want string
+	}{
+		{"a missing rule", forbidden(`User "op" cannot create resource "secrets" in API group ""`), "Forbidden, for want of an RBAC rule ("},
+		{"a full quota", forbidden("exceeded quota: q"), "Forbidden, by a ResourceQuota that has no room ("},
+		{"a webhook that borrows RBAC's words", forbidden("denied the request: cannot create resource"), "Forbidden, by a webhook or an admission policy ("},
+		{"no namespace", apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "n"), "NotFound, since the namespace does not exist ("},
+		{"unknown words", forbidden("no"), "Forbidden ("},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			secret := &corev1.Secret{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+			message := answering(t, tt.err).Try(pass.Call{Verb: pass.Create, Object: secret}).Message
+			assert.Contains(t, message, tt.want)
+			assert.NotContains(t, message, "hunter2")
+		})
+	}
+}

@@ -1,12 +1,9 @@
 package journal
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -142,22 +139,6 @@ func Fields(err error) []string {
 		}
 	}
 	return fields
-}
-
-// address finds the pointers that a server before 1.34 prints in a refusal, and that would change Ready on every pass.
-var address = regexp.MustCompile(`\(0x[0-9a-f]{8,}\)`)
-
-// cause gives the error's text. A server, a webhook or a client may quote the body, so for a Secret it gives
-// only the kind of error and the fields.
-func (a Answer) cause() string {
-	if a.Object.Kind != "Secret" || a.Object.APIVersion != "v1" {
-		return address.ReplaceAllString(a.Err.Error(), "(0x...)")
-	}
-	cause := cmp.Or(string(apierrors.ReasonForError(a.Err)), "an error")
-	if fields := Fields(a.Err); len(fields) > 0 {
-		cause += " at " + strings.Join(fields, ", ")
-	}
-	return cause + " (the text is hidden, since it may quote the Secret)"
 }
 
 // callError wraps a cause whose own text may not be shown.
