@@ -23,7 +23,7 @@ import (
 //  4. A built-in kind is judged by what its controller reports. A workload is Healthy once it has exactly the
 //     pods that it should have, all available, and all updated that its strategy will update. A Job is Healthy
 //     once it is complete. A kind without a status is Healthy when it exists.
-//  5. A custom resource whose spec says suspend or paused is Suspended.
+//  5. A custom resource whose spec says suspend or paused is Suspended, even with a status from an older generation.
 //  6. Otherwise its conditions, its phase and its replica counts are read, and the worst of them stands.
 //  7. If they say nothing, the same is looked for one level down. Failing that, a status that has been written
 //     and shows no trouble is Healthy, with [ReasonNoComplaint]. An empty one, or a phase or condition in

@@ -167,6 +167,9 @@ func TestWorkloads(t *testing.T) {
 		row{"unscheduled", status(conditions("PodScheduled=False")), health.Progressing},
 		row{"resizing", status(conditions("Ready=True", "PodResizeInProgress=True")), health.Progressing},
 		row{"cannot be resized", status(conditions("Ready=True", "PodResizePending=True/Infeasible")), health.Failed},
+		row{"cannot be resized beyond a resize under way", status(conditions("PodResizeInProgress=True", "PodResizePending=True/Infeasible")), health.Failed},
+		row{"resizing before 1.33", status("resize: InProgress", conditions("Ready=True")), health.Progressing},
+		row{"cannot be resized before 1.33", status("resize: Infeasible", conditions("Ready=True")), health.Failed},
 		row{"crashing", status("initContainerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]"), health.Failed},
 		row{"succeeded", status("phase: Succeeded"), health.Healthy},
 		row{"failed", status("phase: Failed"), health.Failed})
@@ -197,6 +200,10 @@ func TestOtherBuiltInKinds(t *testing.T) {
 		row{"growing", asks + status("phase: Bound, capacity: {storage: 1Gi}"), health.Progressing},
 		row{"waiting for a pod", asks + status("phase: Bound, capacity: {storage: 1Gi}", conditions("FileSystemResizePending=True")), health.Progressing},
 		row{"cannot grow", status("phase: Bound, allocatedResourceStatuses: {storage: ControllerResizeInfeasible}"), health.Failed},
+		row{"its new class has not been noticed", "spec: {volumeAttributesClassName: b}, " + status("phase: Bound, currentVolumeAttributesClassName: a"), health.Progressing},
+		row{"nor has its first", "spec: {volumeAttributesClassName: b}, " + status("phase: Bound"), health.Progressing},
+		row{"it has its class", "spec: {volumeAttributesClassName: b}, " + status("phase: Bound, currentVolumeAttributesClassName: b"), health.Healthy},
+		row{"it asks for none", status("phase: Bound, currentVolumeAttributesClassName: a"), health.Healthy},
 		row{"being modified", status("phase: Bound, modifyVolumeStatus: {status: InProgress}"), health.Progressing},
 		row{"cannot be modified", status("phase: Bound, modifyVolumeStatus: {status: Infeasible}"), health.Failed},
 		row{"lost", status("phase: Lost"), health.Failed})

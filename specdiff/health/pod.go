@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +27,14 @@ func pod(p *corev1.Pod) Status {
 			return Status{Failed, waiting.Reason, "container " + container.Name + " cannot run: " + waiting.Reason}
 		}
 	}
-	status := Status{Progressing, "NotReady", "it is not ready"}
+	status, resizing := Status{Progressing, "NotReady", "it is not ready"}, Status{}
+	switch p.Status.Resize { // in place of the conditions, before 1.33
+	case "":
+	case corev1.PodResizeStatusInfeasible:
+		return Status{Failed, "ResizeInfeasible", "its node cannot resize it"}
+	default:
+		resizing = Status{Progressing, "Resizing", "it is being resized"}
+	}
 	for _, c := range p.Status.Conditions {
 		switch holds := c.Status == corev1.ConditionTrue; {
 		case c.Type == corev1.PodScheduled && !holds:
@@ -34,10 +42,10 @@ func pod(p *corev1.Pod) Status {
 		case c.Type == corev1.PodResizePending && holds && c.Reason == corev1.PodReasonInfeasible:
 			return Status{Failed, "ResizeInfeasible", explain("its node cannot resize it", c.Message)}
 		case (c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress) && holds:
-			return Status{Progressing, "Resizing", explain("it is being resized", c.Message)}
+			resizing = Status{Progressing, "Resizing", explain("it is being resized", c.Message)}
 		case c.Type == corev1.PodReady && holds:
 			status = Status{Healthy, "Ready", "it is ready"}
 		}
 	}
-	return status
+	return cmp.Or(resizing, status)
 }

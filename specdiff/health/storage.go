@@ -3,6 +3,7 @@ package health
 import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/internal/quantity"
 )
@@ -26,6 +27,9 @@ func claim(c *corev1.PersistentVolumeClaim) Status {
 			return Status{Failed, "ModifyInfeasible", "its volume cannot take the attributes class " + change.TargetVolumeAttributesClassName}
 		}
 		return progressing("Modifying", "its volume is changing to the attributes class %s", change.TargetVolumeAttributesClassName)
+	}
+	if class := ptr.Deref(c.Spec.VolumeAttributesClassName, ""); class != "" && class != ptr.Deref(c.Status.CurrentVolumeAttributesClassName, "") {
+		return progressing("Modifying", "its volume does not have the attributes class %s yet", class)
 	}
 	requested := c.Spec.Resources.Requests[corev1.ResourceStorage]
 	capacity, known := c.Status.Capacity[corev1.ResourceStorage]
