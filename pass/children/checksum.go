@@ -28,8 +28,7 @@ type input struct {
 	whole bool
 	keys  []string
 
-	summed bool
-	from   pass.Object // the copy of it that the checksum was made from
+	from pass.Object // the copy of it that the checksum was made from
 }
 
 func (s *set) findInputs(c *child) error {
@@ -70,7 +69,8 @@ func (s *set) findInputs(c *child) error {
 // addChecksum makes desired a copy with the checksum. That comes from the live inputs, which are what the pods
 // get, and which alone have the values of Once.
 func (c *child) addChecksum() error {
-	if !slices.ContainsFunc(c.inputs, func(in input) bool { return !in.summed || in.from != in.child.live.Object }) {
+	missing := slices.ContainsFunc(c.inputs, func(in input) bool { return !in.child.live.exists() })
+	if !missing && !slices.ContainsFunc(c.inputs, func(in input) bool { return in.from != in.child.live.Object }) {
 		return nil
 	}
 	parts := make([]string, 0, 3*len(c.inputs))
@@ -81,13 +81,19 @@ func (c *child) addChecksum() error {
 		}
 		parts = append(parts, in.child.kind.Kind, in.child.key.name, sum)
 	}
-	desired, err := c.withChecksum("1;" + digest.Of("", parts...))
+	checksum := "1;" + digest.Of("", parts...)
+	if missing && c.live.exists() { // new pods could not start, so the old ones stay
+		if template, _ := templateOf(c.live); template != nil {
+			checksum = cmp.Or(template.Annotations[checksumAnnotation], checksum)
+		}
+	}
+	desired, err := c.withChecksum(checksum)
 	if err != nil {
 		return err
 	}
 	c.desired, c.compared = desired, false
 	for i := range c.inputs {
-		c.inputs[i].summed, c.inputs[i].from = true, c.inputs[i].child.live.Object
+		c.inputs[i].from = c.inputs[i].child.live.Object
 	}
 	return nil
 }

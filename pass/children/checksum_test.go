@@ -155,3 +155,16 @@ func TestHowAnInputIsNamedDoesNotChangeTheChecksum(t *testing.T) {
 	}
 	assert.NotEqual(t, checksum(whole), checksum(a))
 }
+
+func TestPodsAreNotRolledOntoAnInputThatIsMissing(t *testing.T) {
+	inBothForms(t, func(_ *testing.T, s *server) {
+		s.run(rolling("one")...)
+		delete(s.objects, "ConfigMap c")
+		s.refuse = refusing(errForbidden, "Create")
+		s.writes(rolling("one"), "Create ConfigMap c")
+		s.refuse = nil
+		s.writes(rolling("one"), "Create ConfigMap c")
+		delete(s.objects, "ConfigMap c")
+		s.writes(rolling("one", "data: {a: two}"), "Create ConfigMap c", "Patch ConfigMap unused", "Patch Deployment web")
+	})
+}
