@@ -276,7 +276,10 @@ func (c *child) blameOnce(err error) error {
 var ownAnnotations = specdiff.Ignore(
 	`metadata.annotations["`+markAnnotation+`"]`, `metadata.annotations["`+rewritesAnnotation+`"]`)
 
-var ownReferences = specdiff.Ignore("metadata.ownerReferences")
+var (
+	ownReferences   = specdiff.Ignore("metadata.ownerReferences")
+	addedReferences = specdiff.AllowAdditions("metadata.ownerReferences")
+)
 
 func (s *set) optionsFor(c *child) []specdiff.Option {
 	_, copied := c.Desired.GetAnnotations()[markAnnotation]
@@ -287,7 +290,7 @@ func (s *set) optionsFor(c *child) []specdiff.Option {
 	options = append(options, s.options...)
 	options = append(options, ownAnnotations)
 	if len(c.Desired.GetOwnerReferences()) == 0 {
-		options = append(options, ownReferences) // or Exact would remove them
+		options = append(options, addedReferences) // or Exact would remove them
 	}
 	if len(c.Once) > 0 {
 		options = append(options, specdiff.Ignore(c.Once...))

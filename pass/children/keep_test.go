@@ -562,3 +562,20 @@ func TestAListThatAnotherManagerSetsIsReported(t *testing.T) {
 		assert.Contains(t, fmt.Sprint(s.get("Deployment d").Object["spec"]), "args:[ours] image:b")
 	})
 }
+
+func TestAReferenceThatDesiredDropsIsRemoved(t *testing.T) {
+	for name, options := range map[string][]specdiff.Option{
+		"without options": nil, "beside any": {specdiff.Ignore("data.b")}, "under Exact": {specdiff.Exact()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *server) {
+				s.run(children.Child{Desired: config("c", "metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: other}]}"), Options: options})
+				all := set{{Desired: config("c"), Options: options}}
+				s.writes(all, "Patch ConfigMap c")
+				require.Len(t, s.get("ConfigMap c").GetOwnerReferences(), 1)
+				assert.True(t, metav1.IsControlledBy(s.get("ConfigMap c"), s.request.Owner))
+				s.quiet(all...)
+			})
+		})
+	}
+}
