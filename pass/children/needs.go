@@ -88,10 +88,8 @@ func (s *set) confirmedNeeds() needs {
 	}
 	var unanswered []string
 	for _, c := range s.children {
-		if template, _ := templateOf(object{c.desired, c.kind}); template != nil {
-			if _, answered := s.refresh(c); !answered {
-				unanswered = append(unanswered, c.key.namespace)
-			}
+		if template, _ := templateOf(object{c.desired, c.kind}); template != nil && !s.ascertain(c) {
+			unanswered = append(unanswered, c.key.namespace)
 		}
 	}
 	n := s.needs()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -57,8 +58,7 @@ func (s *set) finalize() bool {
 			reason := s.keep(c).Reason // it may have pods to give an owner
 			known = known && reason != pass.ReasonCallFailed && reason != pass.ReasonStale
 		case c.tie == tieMarked: // the cache may not show it yet
-			_, answered := s.refresh(c)
-			known = known && answered
+			known = s.ascertain(c) && known
 		}
 		if c.live.exists() {
 			candidates = append(candidates, c.live)
@@ -78,6 +78,13 @@ func (s *set) finalize() bool {
 		s.Requeue(afterChange)
 	}
 	return known && left == 0
+}
+
+// ascertain refreshes a child, and reports whether no object can be hidden from the pass. There is none of a kind that
+// the server does not have.
+func (s *set) ascertain(c *child) bool {
+	answer, answered := s.refresh(c)
+	return answered || meta.IsNoMatchError(answer.Err)
 }
 
 // removeAll deletes the objects that may go. It returns how many of them it has not seen gone.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -293,6 +294,28 @@ func TestOnlyAWholeMarkOfItsOwnPrunesAnObject(t *testing.T) {
 			s.put(config("c", controlled, "metadata: {annotations: {"+markKey+": '"+tt.mark+"'}}"))
 			s.run()
 			assert.Equal(t, tt.pruned, len(s.objects) == 0)
+		})
+	}
+}
+
+func TestAKindThatTheServerLacksIsNotWaitedFor(t *testing.T) {
+	for _, tt := range []struct {
+		name   string
+		answer error
+		waits  bool
+	}{
+		{"its CRD is not installed", &meta.NoKindMatchError{}, false},
+		{"one that may not be read may exist", errForbidden, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newServer(t, true)
+			s.run(of(config("old"))...)
+			s.refuse = refusing(tt.answer, "Get Widget", "Create Widget")
+			all := of(widget(image("a"), "metadata: {namespace: far}"), widget(image("a")))
+			s.run(all...)
+			assert.Equal(t, tt.waits, s.objects["ConfigMap old"] != nil, "by pruning")
+			s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+			assert.Equal(t, tt.waits, !s.run(all...).Finalized, "by the finalizer")
 		})
 	}
 }

@@ -31,8 +31,8 @@ type Request struct {
 	Now time.Time
 
 	// MayPruneData is asked about each claim, volume, namespace and CRD that the set no longer wants. Unless it
-	// says true, the object stays and is listed in Problems. Either way it goes with the owner, unless its Child
-	// had Outlive. It must not change the object.
+	// says true, the object stays and is listed in Problems. One that has an owner reference goes with the
+	// owner either way. One that cannot have a reference is asked about then. It must not change the object.
 	MayPruneData func(live pass.Object) bool
 }
 
