@@ -10,6 +10,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reconcilekit/reconcilekit/pass"
@@ -70,7 +71,7 @@ func (c *child) settled() bool {
 	if len(c.Once) == 0 {
 		return true
 	}
-	missing, err := c.missingOnce()
+	missing, _, err := c.missingOnce()
 	return err == nil && len(missing) == 0
 }
 
@@ -120,6 +121,8 @@ type edit struct {
 	immutable specdiff.Diff // that cannot
 	contested specdiff.Diff // that are left to another manager
 	rewritten specdiff.Diff // that the server is known to undo
+	filled    specdiff.Diff // those of all these that add a value of Once
+	spared    [][]string    // the parts of merged that the patch leaves out
 }
 
 func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
@@ -140,8 +143,8 @@ func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
 	if err != nil {
 		return edit{}, err
 	}
-	e, known := edit{merged: merged}, c.rewrites()
-	for _, change := range append(filled, diff...) {
+	e, known := edit{merged: merged, filled: filled}, c.rewrites()
+	for _, change := range slices.Concat(filled, diff) {
 		switch {
 		case change.OtherOwner != "":
 			e.contested = append(e.contested, change)
@@ -152,6 +155,12 @@ func (s *set) edit(c *child, more ...specdiff.Option) (edit, error) {
 		default:
 			e.changes = append(e.changes, change)
 		}
+	}
+	// A webhook may rewrite a value otherwise this time, as when it pins a tag, and that would restart the pods.
+	if c.kind.GroupKind() == podKind {
+		e.spare([]string{"spec"})
+	} else {
+		e.spare(templatePath(c.kind))
 	}
 	return e, nil
 }
@@ -171,7 +180,11 @@ func (s *set) update(c *child, t title) verdict {
 		if v, held := s.held(c); held {
 			return v
 		}
-		if answer := s.write(c, t, e); answer.Verdict != journal.Done {
+		answer := s.write(c, t, e)
+		if mayBeImmutable(answer) && e.spareMore() { // what a webhook set at the creation may be fixed since
+			answer = s.write(c, t, e)
+		}
+		if answer.Verdict != journal.Done {
 			return s.refused(c, t, answer)
 		}
 		if len(e.immutable) > 0 && c.recreatable() {
@@ -213,7 +226,7 @@ func (s *set) write(c *child, t title, e edit) journal.Answer {
 		call.Message = fmt.Sprintf("updated %s: %s", c, changed)
 	}
 	var err error
-	if call.Patch, err = patchBetween(c.live.Object, e.merged); err != nil {
+	if call.Patch, err = patchBetween(c.live.Object, e.merged, e.spared); err != nil {
 		return journal.Answer{Err: err, Reason: pass.ReasonCallFailed, Message: "the patch of " + c.String() + " could not be made"}
 	}
 	answer := s.Try(call)
@@ -225,6 +238,7 @@ func (s *set) write(c *child, t title, e edit) journal.Answer {
 		call.Object = e.merged
 	}
 	c.is(call.Object)
+	c.filled = e.filled
 	c.changed = slices.ContainsFunc(e.changes, func(change specdiff.Change) bool {
 		return change.Kind != specdiff.RecordOnly && !strings.HasPrefix(string(change.Path), "metadata.")
 	})
@@ -232,7 +246,7 @@ func (s *set) write(c *child, t title, e edit) journal.Answer {
 }
 
 // patchBetween returns a merge patch that holds only for the version that it was made from.
-func patchBetween(before, after pass.Object) ([]byte, error) {
+func patchBetween(before, after pass.Object, spared [][]string) ([]byte, error) {
 	unversioned, err := clone(before)
 	if err != nil {
 		return nil, err
@@ -246,7 +260,18 @@ func patchBetween(before, after pass.Object) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jsonpatch.CreateMergePatch(from, to)
+	patch, err := jsonpatch.CreateMergePatch(from, to)
+	if err != nil || len(spared) == 0 {
+		return patch, err
+	}
+	var content map[string]any
+	if err := recode(json.RawMessage(patch), &content); err != nil {
+		return nil, err
+	}
+	for _, part := range spared {
+		unstructured.RemoveNestedField(content, part...)
+	}
+	return json.Marshal(content)
 }
 
 // places lists where a diff changes something, without the values.

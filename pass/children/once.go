@@ -23,21 +23,36 @@ func (c *child) onceOptions() []specdiff.Option {
 	return options
 }
 
-// missingOnce returns the values of Once that live lacks.
-func (c *child) missingOnce() (specdiff.Diff, error) {
+// touchesOnce reports whether a change lies at, below or above a path of Once.
+func (c *child) touchesOnce(change specdiff.Change) bool {
+	return slices.ContainsFunc(c.Once, func(path string) bool {
+		if rest, ok := strings.CutPrefix(path, "stringData"); ok && c.kind.GroupKind() == secretKind {
+			path = "data" + rest // where the server stores it
+		}
+		touches, _ := specdiff.Diff{change}.Touches(path) // Compare has checked the path
+		return touches
+	})
+}
+
+// fills reports whether a change adds a value of Once, or what holds one.
+func (c *child) fills(change specdiff.Change) bool {
+	return change.Kind == specdiff.Added && c.touchesOnce(change)
+}
+
+// missingOnce returns the values of Once that live lacks, and if there may be any, its other differences.
+func (c *child) missingOnce() (missing, others specdiff.Diff, err error) {
 	if !slices.ContainsFunc(c.Once, func(path string) bool { return !hasEntry(c.live.Object, path) }) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	diff, err := specdiff.Compare(c.desired, c.live.Object, c.onceOptions()...)
-	return slices.DeleteFunc(diff, func(change specdiff.Change) bool {
-		return change.Kind != specdiff.Added || !slices.ContainsFunc(c.Once, func(path string) bool {
-			if rest, ok := strings.CutPrefix(path, "stringData"); ok && c.kind.GroupKind() == secretKind {
-				path = "data" + rest // where the server stores it
-			}
-			touches, _ := specdiff.Diff{change}.Touches(path) // Compare has checked the path
-			return touches
-		})
-	}), err
+	for _, change := range diff {
+		if c.fills(change) {
+			missing = append(missing, change)
+		} else {
+			others = append(others, change)
+		}
+	}
+	return missing, others, err
 }
 
 // hasEntry spares the usual case a comparison: the path names one key of a typed Secret, and that has a value.
@@ -52,11 +67,20 @@ func hasEntry(live pass.Object, text string) bool {
 
 // fillOnce writes the values that live lacks into the caller's own copy of it.
 func (c *child) fillOnce(own pass.Object) (specdiff.Diff, error) {
-	missing, err := c.missingOnce()
+	missing, others, err := c.missingOnce()
 	if err != nil || len(missing) == 0 {
 		return nil, err
 	}
-	diff, err := specdiff.MergeInto(c.desired, own, c.onceOptions()...)
-	// The merge that follows finds the other immutable changes again.
+	// The rest is left to the merge that follows, which alone has Track and cannot remove a value of Once.
+	var rest []string
+	for _, change := range others {
+		holds, _ := missing.Touches(string(change.Path))
+		mayMakeWay := change.Kind == specdiff.Removed && !c.touchesOnce(change) // as valueFrom does for value
+		if !holds && !mayMakeWay && change.Kind != specdiff.RecordOnly {
+			rest = append(rest, string(change.Path))
+		}
+	}
+	diff, err := specdiff.MergeInto(c.desired, own, append(c.onceOptions(), specdiff.Ignore(rest...))...)
+	// That merge finds the other immutable changes again.
 	return slices.DeleteFunc(diff, func(change specdiff.Change) bool { return change.Immutable && !slices.Contains(missing, change) }), err
 }

@@ -24,11 +24,15 @@ func (c *child) recreatable() bool {
 	return c.Recreate && len(c.Once) == 0 && !dataKinds.Has(kind) && kind != statefulSetKind
 }
 
+func mayBeImmutable(answer journal.Answer) bool {
+	return answer.Verdict == journal.Invalid ||
+		answer.Verdict == journal.Refused && strings.Contains(strings.ToLower(answer.Err.Error()), "immutable")
+}
+
 // refused deals with an update that did not go through. specdiff does not know the rules of a CRD or a webhook,
 // but where the server refuses as an update what it would accept as a new object, the change is immutable.
 func (s *set) refused(c *child, t title, answer journal.Answer) verdict {
-	suspect := answer.Verdict == journal.Invalid ||
-		answer.Verdict == journal.Refused && strings.Contains(strings.ToLower(answer.Err.Error()), "immutable")
+	suspect := mayBeImmutable(answer)
 	if suspect && c.recreatable() && t.stamped {
 		return s.recreate(c, "refuses the change")
 	}
@@ -39,7 +43,7 @@ func (s *set) refused(c *child, t title, answer journal.Answer) verdict {
 	s.Requeue(journal.AfterRefusal)
 	rest, err := s.edit(c, specdiff.Ignore(journal.Fields(answer.Err)...))
 	if err != nil || len(journal.Fields(answer.Err)) == 0 { // there is no telling which changes are allowed
-		if rest.changes = nil; !t.stamped {
+		if rest = (edit{}); !t.stamped {
 			rest.merged, err = clone(c.live.Object)
 		}
 	}
@@ -48,6 +52,9 @@ func (s *set) refused(c *child, t title, answer journal.Answer) verdict {
 			s.Note(second)
 		} else if second.Verdict == journal.Done && c.recreatable() {
 			return s.recreate(c, "refuses the change")
+		} else if second.Verdict == journal.Done && len(rest.changes) > 0 && c.compare() == nil {
+			sent := slices.Concat(rest.changes, rest.rewritten)
+			s.settle(c, slices.DeleteFunc(slices.Clone(c.diff), func(change specdiff.Change) bool { return lists(sent, change) }))
 		}
 	}
 	return s.problem(c, pass.ReasonImmutable, answer.Message)

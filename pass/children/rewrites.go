@@ -10,9 +10,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
@@ -46,32 +48,84 @@ func (c *child) storedOrigin() string {
 }
 
 func (c *child) reveal(change specdiff.Change) specdiff.Change {
-	change.Desired, change.Live = shown(change.Desired, c.desired, change.Path), shown(change.Live, c.live.Object, change.Path)
+	if c.fills(change) {
+		change.Desired = "" // it may be another on every pass
+	}
+	change.Desired, change.Live = c.shown(change.Desired, c.desired, change.Path), c.shown(change.Live, c.live.Object, change.Path)
 	return change
 }
 
 // shown stands in for a value that specdiff hides: by the entry of a ConfigMap or Secret, or else by all the
-// object's content.
-func shown(value string, o pass.Object, path specdiff.Path) string {
+// object's content. That would miss an annotation and include the values of Once, so there it is the part at the path.
+func (c *child) shown(value string, o pass.Object, path specdiff.Path) string {
 	if !strings.Contains(value, "(hidden)") {
 		return value
 	}
-	if entries, err := entriesOf(o); err == nil && len(entries) > 0 {
-		for name, entry := range entries {
-			if strings.HasSuffix(string(path), "data."+name) || strings.HasSuffix(string(path), `ata["`+name+`"]`) {
-				return entry
-			}
+	entries, _ := entriesOf(o) // none if they cannot be read
+	for name, entry := range entries {
+		if strings.HasSuffix(string(path), "data."+name) || strings.HasSuffix(string(path), `ata["`+name+`"]`) {
+			return entry
 		}
+	}
+	content, _ := contentOf(o) // specdiff has read it
+	if strings.HasPrefix(string(path), "metadata.") || len(c.Once) > 0 && path != "data" {
+		part, _, _ := unstructured.NestedFieldNoCopy(content, partAt(path)...)
+		text, _ := json.Marshal(part) // it came from JSON
+		return string(text)
+	}
+	if len(entries) > 0 {
 		text, _ := json.Marshal(entries) // strings always can be
 		return string(text)
 	}
-	content, _ := contentOf(o) // specdiff has read it
 	delete(content, "metadata")
 	delete(content, "status")
 	delete(content, "apiVersion")
 	delete(content, "kind")
 	text, _ := json.Marshal(content)
 	return string(text)
+}
+
+// partAt returns the fields that lead to a path, up to the first list: the least that a merge patch can set there.
+func partAt(path specdiff.Path) []string {
+	steps, _ := fieldpath.Parse(string(path)) // specdiff has made it
+	var names []string
+	for _, step := range steps {
+		if step.Kind != fieldpath.Named {
+			break
+		}
+		names = append(names, step.Name)
+	}
+	return names
+}
+
+// overlap reports whether one part lies within the other.
+func overlap(a, b []string) bool {
+	shared := min(len(a), len(b))
+	return slices.Equal(a[:shared], b[:shared])
+}
+
+// spare leaves a part out of the patch if that would only put back rewritten values there.
+func (e *edit) spare(part []string) {
+	within := func(change specdiff.Change) bool {
+		return change.Kind != specdiff.RecordOnly && overlap(partAt(change.Path), part)
+	}
+	if len(part) > 0 && slices.ContainsFunc(e.rewritten, within) && !slices.ContainsFunc(e.changes, within) {
+		e.spared = append(e.spared, part)
+	}
+}
+
+// spareMore leaves out every rewritten value that it can, and reports whether there were any. The metadata stay,
+// since the mark goes there.
+func (e *edit) spareMore() bool {
+	before := len(e.spared)
+	for _, change := range e.rewritten {
+		part := partAt(change.Path)
+		covered := func(other []string) bool { return overlap(other, part) }
+		if !change.Immutable && !covered([]string{"metadata"}) && !slices.ContainsFunc(e.spared, covered) {
+			e.spare(part)
+		}
+	}
+	return len(e.spared) > before
 }
 
 // origin is what a new child that may be recreated says of the desired object that it is made from. There is no
@@ -93,25 +147,36 @@ func (c *child) madeFromDesired() bool {
 // settle compares the server's answer to a write with desired, and notes on the child what did not stick. The
 // unsent changes are no part of that.
 func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
+	var noted specdiff.Diff
 	// Noting it is a write as well, at which a webhook that sets a new value every time sets another.
 	for _, unsteady := range []bool{false, true} {
 		if err := c.compare(); err != nil {
 			return s.unusable(c, err)
 		}
-		lost := slices.DeleteFunc(slices.Clone(c.diff), func(change specdiff.Change) bool {
-			return change.Kind == specdiff.RecordOnly || change.OtherOwner != "" ||
-				slices.ContainsFunc(unsent, func(u specdiff.Change) bool { return u.Path == change.Path })
+		unfilled, _, _ := c.missingOnce() // compare has failed on all that it could
+		unfilled = slices.DeleteFunc(unfilled, func(change specdiff.Change) bool { return !lists(c.filled, change) || lists(c.diff, change) })
+		lost := slices.DeleteFunc(slices.Concat(c.diff, unfilled), func(change specdiff.Change) bool {
+			return change.Kind == specdiff.RecordOnly || change.OtherOwner != "" || lists(unsent, change)
 		})
 		known := c.rewrites()
 		if !slices.ContainsFunc(lost, func(change specdiff.Change) bool { return !known.Has(change) }) {
 			s.reportDropped(c, lost)
 			break
 		}
+		if unsteady && slices.ContainsFunc(lost, func(change specdiff.Change) bool { return !lists(noted, change) }) {
+			return s.stale(c, "somebody else has just changed it")
+		}
 		if answer := s.noteRewrites(c, lost, unsteady); answer.Verdict != journal.Done {
 			return c.unanswered(answer)
 		}
+		noted = lost
 	}
 	return s.judge(c)
+}
+
+// lists reports whether a diff has a change at the same path.
+func lists(diff specdiff.Diff, change specdiff.Change) bool {
+	return slices.ContainsFunc(diff, func(listed specdiff.Change) bool { return listed.Path == change.Path })
 }
 
 func (s *set) noteRewrites(c *child, lost specdiff.Diff, unsteady bool) journal.Answer {

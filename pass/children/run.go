@@ -26,17 +26,15 @@ const (
 //  3. Wave by wave, a missing child is created and one that differs is patched, as specdiff.MergeInto with Track
 //     would change it. One child's failure does not stop its wave. Within a wave, namespaces and CRDs go first,
 //     then ConfigMaps, Secrets and ServiceAccounts, and then the others as they are listed.
-//  4. What a webhook rewrites is noted on the child, and is not written again until desired or that value changes.
+//  4. What a webhook rewrites is noted on the child, and causes no further write until desired or that value changes.
 //  5. A change that the server does not allow is reported and the others are made, unless the child has Recreate.
 //  6. Whatever in Live has the set's mark and is not wanted is deleted, whatever the waves do. What holds data
 //     stays, and so does a ConfigMap, Secret or ServiceAccount while one of the owner's workloads may run on it.
 //  7. For an owner that is being deleted nothing is created or updated. The children that have no owner
-//     reference are deleted, except those that are to outlive it.
+//     reference are deleted, except those that are to outlive it or that hold data.
 //
-// Before a write that rests on other objects, they are read from the server: the lower waves, the inputs of a
-// checksum, the workloads that might use what is about to be pruned, and the owner of what is about to be adopted.
-// If the Ready in the owner's status.conditions is outdated or blames a child, every child is read before Ready
-// turns True. A cache may therefore lag by any amount, provided that you store Ready there.
+// What a write or a new Ready rests on is read from the server first, as docs/children.md lists. A cache may
+// therefore lag by any amount, provided that you store Ready in the owner's status.conditions.
 //
 // The Result is valid beside every error. See package pass for which failures are errors.
 func Run(r Request, send pass.Send) (Result, error) {
@@ -98,6 +96,7 @@ type child struct {
 
 	live     object        // the latest that is known; it does not exist if the child is missing
 	diff     specdiff.Diff // from live to desired, if they are compared
+	filled   specdiff.Diff // the values of Once that this pass has sent in a patch
 	compared bool
 	fresh    bool // live came from the server in this pass
 	changed  bool // this pass changed more than its metadata
