@@ -29,8 +29,9 @@
 //
 //   - Leave RollOnConfigChange off, or expect one rollout.
 //   - List an optional child as Disabled, with its Desired. One that is simply left out has no mark, and stays.
-//   - A field that desired has lost before the first pass stays, since nothing records it as yours. To remove it,
-//     add specdiff.Previous or specdiff.Exact to the child's Options.
+//   - A field that desired has lost before the first pass stays, since nothing records it as yours. That includes
+//     one that a user takes out of the spec during your upgrade. To remove it, add specdiff.Previous or
+//     specdiff.Exact to the child's Options.
 //
 // # Permissions
 //
@@ -41,7 +42,8 @@
 //	on the owner's finalizers: update
 //
 // The last is needed only where the OwnerReferencesPermissionEnforcement plugin runs. A child that grants rights, such
-// as a Role, can grant only those that the operator has. A Keeper adds the rules of its own pass.
+// as a Role, can grant only those that the operator has. A Keeper adds the rules of its own pass. Recording
+// the result's Events takes the rule that your recorder needs.
 //
 // # Traps
 //
@@ -55,8 +57,8 @@
 //     NotOurs, and are no longer updated.
 //   - A custom resource without a status may be new, or may never get one. It counts as ready unless you set
 //     AwaitStatus.
-//   - A child outside the owner's namespace has no owner reference. Watch it with [OwnerOf], and give the owner
-//     a finalizer that waits for Result.Finalized.
+//   - A child that has Outlive, or is outside the owner's namespace, has no owner reference. Watch it with
+//     [OwnerOf]. For the second, give the owner a finalizer that waits for Result.Finalized.
 //
 // # More
 //

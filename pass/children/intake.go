@@ -293,7 +293,7 @@ func (s *set) optionsFor(c *child) []specdiff.Option {
 		options = append(options, addedReferences) // or Exact would remove them
 	}
 	if len(c.Once) > 0 {
-		options = append(options, specdiff.Ignore(c.Once...))
+		options = append(options, specdiff.Ignore(c.oncePaths()...))
 	}
 	return options
 }

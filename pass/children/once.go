@@ -14,10 +14,25 @@ import (
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
+// oncePaths returns Once, with a Secret's values where the server stores them.
+func (c *child) oncePaths() []string {
+	written := func(path string) bool { return strings.HasPrefix(path, "stringData") }
+	if c.kind.GroupKind() != secretKind || !slices.ContainsFunc(c.Once, written) {
+		return c.Once
+	}
+	paths := slices.Clone(c.Once)
+	for i, path := range paths {
+		if written(path) {
+			paths[i] = "data" + strings.TrimPrefix(path, "stringData")
+		}
+	}
+	return paths
+}
+
 // onceOptions make any value at the paths of Once match.
 func (c *child) onceOptions() []specdiff.Option {
 	options := append(slices.Clone(c.Options), specdiff.SkipImmutable(), ownAnnotations, ownReferences)
-	for _, path := range c.Once {
+	for _, path := range c.oncePaths() {
 		options = append(options, specdiff.Equate(path, func(_, _ json.RawMessage) bool { return true }))
 	}
 	return options
@@ -25,10 +40,7 @@ func (c *child) onceOptions() []specdiff.Option {
 
 // touchesOnce reports whether a change lies at, below or above a path of Once.
 func (c *child) touchesOnce(change specdiff.Change) bool {
-	return slices.ContainsFunc(c.Once, func(path string) bool {
-		if rest, ok := strings.CutPrefix(path, "stringData"); ok && c.kind.GroupKind() == secretKind {
-			path = "data" + rest // where the server stores it
-		}
+	return slices.ContainsFunc(c.oncePaths(), func(path string) bool {
 		touches, _ := specdiff.Diff{change}.Touches(path) // Compare has checked the path
 		return touches
 	})

@@ -87,3 +87,23 @@ func TestOnceSettlesBesideAWebhook(t *testing.T) {
 		})
 	}
 }
+
+func TestOnceUnderExactKeepsAKeyThatDesiredLacks(t *testing.T) {
+	for _, tt := range []struct{ name, once string }{
+		{"where the server stores it", "data.*"},
+		{"where it was written", "stringData.*"},
+		{"the whole map", "stringData"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *server) {
+				generated := func(entries string) children.Child {
+					return children.Child{Desired: parse("v1 Secret s", "stringData: "+entries), Once: []string{tt.once}, Options: []specdiff.Option{specdiff.Exact()}}
+				}
+				s.run(generated("{a: one, b: one}"))
+				s.run(generated("{a: two}"))
+				s.quiet(generated("{a: three}"))
+				assert.Equal(t, "b25l b25l", s.text("Secret s", "data", "a")+" "+s.text("Secret s", "data", "b"))
+			})
+		})
+	}
+}
