@@ -149,6 +149,9 @@ func (c *comparison) normalizeDesired() error {
 func (c *call) normalize(name string, desired any, how tree.NormalizeOptions) error {
 	how.Builtin = c.root.isBuiltin()
 	if err := tree.Normalize(c.root.typ, desired, how); err != nil {
+		if err.Detail == tree.UnknownField {
+			err.Detail = "is not a field of the live object's Go type; if it is newer than that, pass both as unstructured"
+		}
 		return treeError(name, err)
 	}
 	if c.recordKey != "" {

@@ -1,11 +1,12 @@
 package specdiff
 
 import (
+	"encoding/json"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/reconcilekit/reconcilekit/internal/isnil"
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/overlay"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
@@ -18,16 +19,17 @@ import (
 // fields, a map, an apply configuration or a runtime.RawExtension. A nil, or an empty RawExtension, overrides nothing.
 //
 //   - What override sets wins, by rules 3 and 4 of [Matches], and the rest of base stays. So a Go false or a null
-//     takes nothing away.
+//     takes nothing away, though in raw JSON a null is a value like any other.
 //   - Maps add up key by key. So do lists with a key, such as containers, env, volumes and ports: an item is laid
-//     over the one with its key, or the port with its name, and a new one goes last.
+//     over the one with its key, or the port with its name, and a new one goes last. A Service's port that
+//     has no name and is no longer alone gets one, such as tcp-80.
 //   - Lists whose members each stand alone add up too: tolerations, envFrom, capabilities, sysctls, DNS settings,
 //     pod affinities and preferred node affinities.
 //   - Any other list is replaced, such as args and command. So are selectors, and a required node affinity.
 //   - Choosing one member of a one-of clears the others: a probe's handler, a volume's source, value or valueFrom.
 //
 // A field that base's Go type lacks, a value that does not fit and an item without its key are errors that name
-// the place. The result has only the fields that JSON shows.
+// the place, in words fit for the user who wrote the override. The result has only the fields that JSON shows.
 func Overlay[T any](base T, override any) (T, error) {
 	var result T
 	var under operand
@@ -42,8 +44,14 @@ func Overlay[T any](base T, override any) (T, error) {
 	if treeErr != nil {
 		return result, treeError(under.name, treeErr)
 	}
-	if merged, err = layOver(r.typ, merged, override, under.form != untyped); err != nil {
+	wanted, err := readOverride(r.typ, override, under.form != untyped)
+	if err != nil {
 		return result, err
+	}
+	if wanted != nil {
+		if merged, treeErr = overlay.Apply(r.typ, merged, wanted); treeErr != nil {
+			return result, treeError("override", treeErr)
+		}
 	}
 	content := func() schema.Object {
 		object, _ := tree.Plain(merged).(schema.Object)
@@ -56,32 +64,47 @@ func Overlay[T any](base T, override any) (T, error) {
 		return any(unstructured.Unstructured{Object: content()}).(T), nil
 	}
 	decoded, treeErr := tree.Decode(reflect.TypeOf(base), merged)
-	if treeErr != nil {
-		return result, treeError("override", treeErr)
+	if treeErr == nil {
+		return decoded.Interface().(T), nil
 	}
-	return decoded.Interface().(T), nil
+	// The override is read anew, since the result has other positions in its lists, and has used it up.
+	if wanted, _ := readOverride(r.typ, override, true); wanted != nil {
+		if misfit := tree.Misfit(reflect.TypeOf(base), wanted); misfit != nil {
+			return result, treeError("override", misfit)
+		}
+	}
+	return result, treeError(under.name, treeErr)
 }
 
-func layOver(t *schema.Type, base, override any, strict bool) (any, error) {
-	if isnil.Pointer(override) {
-		return base, nil
+// readOverride returns what an override sets, or nil.
+func readOverride(t *schema.Type, override any, strict bool) (any, error) {
+	if overridesNothing(override) {
+		return nil, nil
 	}
 	var over operand
 	if err := over.read("override", override, &over); err != nil {
 		return nil, err
 	}
 	wanted, err := tree.From(over.value)
-	if err == nil && wanted == nil {
-		return base, nil
-	}
-	if err == nil {
+	if err == nil && wanted != nil {
 		err = tree.Normalize(t, wanted, tree.NormalizeOptions{Strict: strict})
-	}
-	if err == nil {
-		base, err = overlay.Apply(t, base, wanted)
 	}
 	if err != nil {
 		return nil, treeError(over.name, err)
 	}
-	return base, nil
+	return wanted, nil
+}
+
+func overridesNothing(override any) bool {
+	if isAbsent(override) {
+		return true
+	}
+	v := reflect.Indirect(reflect.ValueOf(override))
+	switch raw := v.Interface().(type) {
+	case runtime.RawExtension:
+		return len(raw.Raw) == 0 && raw.Object == nil
+	case json.RawMessage:
+		return len(raw) == 0
+	}
+	return v.Kind() == reflect.Slice && v.IsNil()
 }

@@ -96,6 +96,7 @@ func (b builder) describe(t *Type, goType reflect.Type) {
 		if usual, ok := usualLists[t.Elem.Name]; ok {
 			t.Keys, t.Order, t.SpareKeys = usual.keys, usual.order, spareKeys[t.Elem.Name]
 		}
+		t.OverrideKeys, t.Additive = additiveItems[t.Elem.Name]
 	case goType == reflect.TypeFor[corev1.ResourceList]():
 		t.Kind, t.Elem = Map, &Type{Kind: Quantity, Rounded: true}
 	case kind == reflect.Map:

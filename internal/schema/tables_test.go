@@ -39,6 +39,13 @@ func TestEveryRowNamesARealField(t *testing.T) {
 	for name := range usualLists {
 		check(name, nil)
 	}
+	for name, keys := range additiveItems {
+		check(name, nil)
+		for _, key := range keys {
+			path, _, _ := strings.Cut(key, "=")
+			check(name, fieldpath.MustParse(path))
+		}
+	}
 }
 
 func TestEveryKeyOfAListIsAFieldOfItsItems(t *testing.T) {

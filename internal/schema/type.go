@@ -69,7 +69,8 @@ type Type struct {
 	Order Order
 	// SpareKeys identify an item whose only key is empty.
 	SpareKeys []string
-	// OverrideKeys are the dotted paths that identify an item of an Additive list.
+	// OverrideKeys are the dotted paths that identify an item of an Additive list. After a = comes what
+	// absence stands for.
 	OverrideKeys []string
 	// UniqueName returns an item's name where, whatever their keys, no two items can have it.
 	UniqueName func(item any) (name string, unique bool)

@@ -3,6 +3,7 @@
 package overlay
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -38,7 +39,23 @@ func (o *overlay) value(t *schema.Type, base, override any) any {
 			return o.list(t, items, over)
 		}
 	}
+	o.checkKeys(t, override)
 	return override
+}
+
+// checkKeys looks for items without their key in a value that is taken as it is.
+func (o *overlay) checkKeys(t *schema.Type, value any) {
+	switch v := value.(type) {
+	case schema.Object:
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			_, child := t.Child(name)
+			o.below(fieldpath.Field(name), child, nil, v[name])
+		}
+	case []any:
+		for i, item := range v {
+			o.below(fieldpath.Index(i), t.Items(), nil, item)
+		}
+	}
 }
 
 func (o *overlay) below(step fieldpath.Step, t *schema.Type, base, override any) any {
@@ -80,37 +97,73 @@ func (o *overlay) object(t *schema.Type, base, override schema.Object) schema.Ob
 
 // list lays each item of override over the one of base that it stands for, and appends the others.
 func (o *overlay) list(t *schema.Type, base, override []any) []any {
-	identity := identityOf(t)
+	identity, byName := identityOf(t), namesIn(t, override)
 	positions, named := make(map[string]int, len(base)), map[string]int{}
 	needs := make([][]int, len(base))
 	for j, item := range base {
 		needs[j] = references(t, item, positions)
-		positions[identity(item)] = j // of repeats the last, which is the one that counts
-		if name, unique := uniqueName(t, item); unique {
+		// A port that the override names is meant by that name alone, which leaves its number free for another.
+		if name, unique := uniqueName(t, item); unique && byName[name] {
 			named[name] = j
+		} else {
+			positions[identity(item)] = j // of repeats the last, which is the one that counts
 		}
 	}
 	for i, item := range override {
-		key := identity(item)
-		if len(t.Keys) == 1 && key == "" && o.err == nil {
-			o.err = &tree.Error{Path: o.path.Child(fieldpath.Index(i)).Child(fieldpath.Field(t.Keys[0])), Detail: "is needed to tell which item is meant"}
-		}
-		j, found := positions[key]
-		if name, unique := uniqueName(t, item); unique {
-			if k, taken := named[name]; taken { // a port that gets another number
-				delete(positions, identity(base[k]))
-				j, found = k, true
-			}
-		}
-		if found {
-			item = o.below(fieldpath.Index(i), t.Elem, base[j], item)
+		name, unique := uniqueName(t, item)
+		j, found := named[name]
+		if !found {
+			o.needKey(t, i, item)
+			j, found = positions[identity(item)]
 		}
 		if !found {
 			j, base, needs = len(base), append(base, nil), append(needs, nil)
 		}
-		base[j], positions[key], needs[j] = item, j, references(t, item, positions)
+		if unique {
+			named[name] = j
+		}
+		base[j] = o.below(fieldpath.Index(i), t.Elem, base[j], item)
+		positions[identity(base[j])] = j
+		needs[j] = references(t, base[j], positions)
+	}
+	for j, item := range base {
+		if name, _ := uniqueName(t, item); name == "" && t.SpareName != nil && len(base) > 1 {
+			base[j] = tree.With(item, t.SpareName(item), "name")
+		}
 	}
 	return toposort.Sort(base, needs)
+}
+
+// needKey notes an error if the override's item at i lacks a part of its key that has no default.
+func (o *overlay) needKey(t *schema.Type, i int, item any) {
+	var missing string
+	switch {
+	case len(t.Keys) == 1 && itemkey.Of(t, nil).Text(item) == "":
+		missing = t.Keys[0]
+	case len(t.OverrideKeys) == 1 && overrideKey(item, t.OverrideKeys[0]) == "":
+		missing = t.OverrideKeys[0]
+	case len(t.Keys) > 1:
+		object, _ := item.(schema.Object)
+		for _, name := range slices.Backward(t.Keys) {
+			if f, _ := t.Elem.Child(name); f.Required && f.Default == nil && !t.Elem.IsSet(object, name) {
+				missing = name
+			}
+		}
+	}
+	if missing != "" && o.err == nil {
+		path := append(o.path.Child(fieldpath.Index(i)), fieldpath.MustParse(missing)...)
+		o.err = &tree.Error{Path: path, Detail: "is needed to tell which item is meant"}
+	}
+}
+
+func namesIn(t *schema.Type, items []any) map[string]bool {
+	names := map[string]bool{}
+	for _, item := range items {
+		if name, unique := uniqueName(t, item); unique {
+			names[name] = true
+		}
+	}
+	return names
 }
 
 func uniqueName(t *schema.Type, item any) (string, bool) {
@@ -142,12 +195,18 @@ func identityOf(t *schema.Type) func(item any) string {
 	return func(item any) string {
 		if t.OverrideKeys != nil {
 			var parts []string
-			for _, path := range t.OverrideKeys {
-				parts = append(parts, schema.Text(schema.Lookup(item, strings.Split(path, ".")...)))
+			for _, key := range t.OverrideKeys {
+				parts = append(parts, overrideKey(item, key))
 			}
 			item = parts
 		}
 		text, _ := json.Marshal(item) // a tree always can be
 		return string(text)
 	}
+}
+
+// overrideKey returns what an item holds for one of its list's OverrideKeys.
+func overrideKey(item any, key string) string {
+	path, unset, _ := strings.Cut(key, "=")
+	return cmp.Or(schema.Text(schema.Lookup(item, strings.Split(path, ".")...)), unset)
 }

@@ -5,6 +5,9 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 )
 
+// UnknownField is the Detail of the error that Strict asks for.
+const UnknownField = "is an unknown field"
+
 // NormalizeOptions say how a desired tree is to be read.
 type NormalizeOptions struct {
 	Strict  bool // a field that the type does not have is an error
@@ -67,7 +70,7 @@ func normalizeObject(t *schema.Type, object schema.Object, how NormalizeOptions)
 		case value == nil || f.Skipped && !how.keeps(t, f, value) || f.Filled() && isZero(childType, value):
 			delete(object, name)
 		case how.Strict && t.Lacks(name):
-			err = &Error{Detail: "is not a field of the live object's Go type; if it is newer than that, pass both as unstructured"}
+			err = &Error{Detail: UnknownField}
 		default:
 			err = Normalize(childType, value, how.inside(t, name))
 		}

@@ -28,7 +28,7 @@ func (e *Error) Error() string { return e.Path.String() + ": " + e.Detail }
 
 // below puts a step before the error's path, which is built as the error travels up.
 func (e *Error) below(step fieldpath.Step) *Error {
-	const longest = 12 // a cycle's path would fill the screen
+	const longest = 20 // a cycle's path would fill the screen
 	e.Path = slices.Insert(e.Path[:min(len(e.Path), longest-1)], 0, step)
 	return e
 }
