@@ -460,3 +460,24 @@ func TestEquateReadsNoEndlessQuantity(t *testing.T) {
 		})
 	}
 }
+
+func TestASchemaMayNameOnlySomeFields(t *testing.T) {
+	const embedded = "raw: {apiVersion: v1, kind: A, metadata: {name: a}, spec: {a: 1}}"
+	schemaOf := func(marker string) specdiff.Option {
+		return specdiff.Schema([]byte("{type: object, properties: {spec: {type: object, properties: {raw: {type: object, " + marker + "properties: {spec: {type: object}}}}}}}"))
+	}
+	tests := []struct {
+		name string
+		live form
+		opts options
+	}{
+		{"an embedded resource has a kind and metadata", typed, options{schemaOf("x-kubernetes-embedded-resource: true, ")}},
+		{"which an option may name", untyped, options{schemaOf("x-kubernetes-embedded-resource: true, "), specdiff.Ignore("spec.raw.metadata.labels")}},
+		{"raw JSON holds what an outdated definition lacks", typed, options{schemaOf("")}},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			assert.NotEmpty(t, checkedMerge(t, tt.live.of(t, odd.parse(t, embedded)), tt.live.of(t, odd.stored(t, "")), tt.opts...))
+		})
+	}
+}

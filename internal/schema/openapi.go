@@ -7,6 +7,7 @@ import (
 
 // refine returns t with what an OpenAPI schema adds to it.
 func refine(t *Type, name string, schema Object) *Type {
+	holdsAnything := t.Raw
 	switch {
 	case schema == nil:
 		return t
@@ -22,6 +23,7 @@ func refine(t *Type, name string, schema Object) *Type {
 	switch t.Kind {
 	case Struct:
 		refineStruct(t, schema)
+		t.Loose = t.Loose || holdsAnything
 	case Map:
 		values, _ := schema["additionalProperties"].(Object)
 		t.Elem = refine(t.Elem, "", values)
@@ -112,7 +114,8 @@ func refineStruct(t *Type, schema Object) {
 		t.put(&f)
 	}
 	if !isGoStruct {
-		t.Loose = properties == nil || schema["x-kubernetes-preserve-unknown-fields"] == true
+		// An embedded resource has a kind and metadata that its schema need not name.
+		t.Loose = properties == nil || schema["x-kubernetes-preserve-unknown-fields"] == true || schema["x-kubernetes-embedded-resource"] == true
 	}
 	t.Atomic = schema["x-kubernetes-map-type"] == "atomic"
 	t.Exact = properties["matchLabels"] != nil && properties["matchExpressions"] != nil
