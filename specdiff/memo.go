@@ -1,6 +1,7 @@
 package specdiff
 
 import (
+	"cmp"
 	"hash/maphash"
 	"reflect"
 	"sync"
@@ -14,12 +15,17 @@ import (
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/walk"
 )
 
-const defaultMemoLimit = 10_000
+const (
+	defaultMemoLimit = 10_000
+	mostWriters      = 16 // of one object
+)
 
 // A Memo stops the loop of writes that cannot stick, because a webhook rewrites a value or an outdated CRD
 // prunes it. Give it the server's answer to each write, and compare with [Remembering]. While desired and
 // those live values stay as they were, the object matches. Any other edit is noticed, and so is a recreated
 // object. A live copy of an older generation than the write, from a cache that lags, matches too.
+//
+// Owners of [Track] and managers of [Applied] may share one: it keeps the last write of each, for up to 16 to an object.
 //
 // It holds hashes, not values, and only in memory: after a restart each such object is written once more.
 // It trusts generations to grow, so restart the operator after restoring etcd.
@@ -32,7 +38,8 @@ type Memo struct {
 
 	once    sync.Once
 	seed    maphash.Seed
-	answers *lru.Cache // of memoKey to *answer
+	adding  sync.Mutex
+	answers *lru.Cache // of memoKey to []*answer, the latest first; a slice is never changed
 }
 
 // memoKey names an object: by its UID, or where a fake client has given it none, by its kind and name.
@@ -44,6 +51,7 @@ type memoKey struct {
 // answer is what the server made of one write.
 type answer struct {
 	seed          maphash.Seed
+	writer        string // empty if the options name none
 	desired, live fingerprint
 	complete      bool // all of desired was sent
 	generation    int64
@@ -87,7 +95,7 @@ func (m *Memo) Remember(desired, written any, opts ...Option) (Diff, error) {
 	case m.recall(&c).isNewerThan(&c):
 		return nil, nil // a cache's old copy, not the answer to a write
 	}
-	a := &answer{seed: m.seed, complete: true, generation: c.live.generation(), rewritten: map[Path]uint64{}}
+	a := &answer{seed: m.seed, writer: c.writer(), complete: true, generation: c.live.generation(), rewritten: map[Path]uint64{}}
 	a.desired, a.live = a.fingerprint(&c, &c.desired), a.fingerprint(&c, &c.live)
 	for i, change := range result.changes {
 		if c.skipImmutable && result.diff[i].Immutable || change.OtherOwner != "" {
@@ -96,13 +104,41 @@ func (m *Memo) Remember(desired, written any, opts ...Option) (Diff, error) {
 			a.rewritten[result.diff[i].Path] = a.hash(change.Live)
 		}
 	}
-	m.cache().Add(c.memoKey(), a)
+	m.add(c.memoKey(), a)
 	return result.diff, nil
+}
+
+func (c *call) writer() string { return cmp.Or(c.recordKey, c.manager) }
+
+// mayBeOf reports whether a write may be that writer's. One without a name may be anyone.
+func (a *answer) mayBeOf(writer string) bool {
+	return a.writer == writer || a.writer == "" || writer == ""
+}
+
+func (m *Memo) stored(key memoKey) []*answer {
+	stored, _ := m.cache().Get(key)
+	answers, _ := stored.([]*answer)
+	return answers
+}
+
+// add puts an answer in the place of its writer's last.
+func (m *Memo) add(key memoKey, latest *answer) {
+	m.adding.Lock()
+	defer m.adding.Unlock()
+	answers := []*answer{latest}
+	for _, a := range m.stored(key) {
+		if !a.mayBeOf(latest.writer) && len(answers) < mostWriters {
+			answers = append(answers, a)
+		}
+	}
+	m.cache().Add(key, answers)
 }
 
 // Forget drops what is remembered of the object with that UID, so that the next comparison asks for a write again.
 func (m *Memo) Forget(uid types.UID) {
 	if m != nil {
+		m.adding.Lock()
+		defer m.adding.Unlock()
 		m.cache().Remove(memoKey{uid: uid})
 	}
 }
@@ -120,8 +156,8 @@ func (c *call) memoKey() memoKey {
 
 // recall returns the answer to the last write of this desired object to this live one, or nil.
 func (m *Memo) recall(c *call) *answer {
-	if stored, ok := m.cache().Get(c.memoKey()); ok && c.live.hasIdentity() {
-		if a := stored.(*answer); a.is(a.desired, c, &c.desired) {
+	for _, a := range m.stored(c.memoKey()) {
+		if c.live.hasIdentity() && a.mayBeOf(c.writer()) && a.is(a.desired, c, &c.desired) {
 			return a
 		}
 	}

@@ -80,6 +80,29 @@ func TestMemoAcceptsAPrunedFieldAndAnInsistentAddition(t *testing.T) {
 	assert.Empty(t, checkedMerge(t, desired, written, specdiff.Remembering(&memo), specdiff.Exact()))
 }
 
+func TestOwnersOfOneObjectShareAMemo(t *testing.T) {
+	var memo specdiff.Memo
+	written := untyped.of(t, custom.stored(t, ""))
+	desired := func(owner int) apiObject { return untyped.of(t, custom.parse(t, "pruned"+strconv.Itoa(owner)+": 1")) }
+	track := func(owner int) specdiff.Option { return specdiff.Track(strconv.Itoa(owner)) }
+	matches := func(owner int) bool {
+		same, err := specdiff.Matches(desired(owner), written, track(owner), specdiff.Remembering(&memo))
+		require.NoError(t, err)
+		return same
+	}
+	const owners = 17
+	for owner := range owners {
+		adopt(t, desired(owner), written, strconv.Itoa(owner))
+		_, err := memo.Remember(desired(owner), written, track(owner))
+		require.NoError(t, err)
+	}
+	for owner := range owners {
+		assert.Equal(t, owner > 0, matches(owner), "all but the oldest of too many are remembered: %d", owner)
+	}
+	memo.Forget(written.GetUID())
+	assert.False(t, matches(1))
+}
+
 func TestTheZeroMemoIsBounded(t *testing.T) {
 	var memo specdiff.Memo
 	desired := &corev1.ConfigMap{Data: map[string]string{"pruned": "x"}}
