@@ -263,3 +263,68 @@ func TestADiffReadsBackFromJSON(t *testing.T) {
 	require.NoError(t, json.Unmarshal(encode(t, diff), &read))
 	assert.Equal(t, diff, read)
 }
+
+// keepAs is one pass of an owner, who reads live in its own form.
+func keepAs(t *testing.T, owner string, f form, desired object, live *object, opts options) specdiff.Diff {
+	t.Helper()
+	own := f.of(t, *live)
+	diff := checkedMerge(t, f.of(t, desired), own, append(options{specdiff.Track(owner)}, opts...)...)
+	*live = decode[object](t, encode(t, own))
+	return diff
+}
+
+func TestAnOwnerRemovesItsOwnAndNoMore(t *testing.T) {
+	terms := func(items string) string {
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + items + "]}}}"
+	}
+	keyed := options{specdiff.ListKeys("spec.l", "k")}
+	tests := []struct {
+		name                      string
+		in                        frame
+		first, theirs, then, want string
+		ourOptions, theirOptions  options
+	}{
+		{name: "our last member of an atomic list", in: podSpec, first: "tolerations: [{key: a}]", theirs: "tolerations: [{key: b}]", want: "tolerations: [{key: b}]"},
+		{name: "our last rule", in: networkPolicy, first: "ingress: [{ports: [{port: 1}]}]", theirs: "ingress: [{ports: [{port: 2}]}]", want: "ingress: [{ports: [{port: 2}]}]"},
+		{name: "one in a struct that we drop", in: podSpec, first: terms("{matchFields: [{key: a, operator: In}]}"), theirs: terms("{matchFields: [{key: b, operator: In}]}"), want: terms("{matchFields: [{key: b, operator: In}]}")},
+		{name: "a custom resource's", in: custom, first: "l: [{k: a}]", theirs: "l: [{k: b}]", want: "l: [{k: b}]"},
+		{name: "not a member that both have", in: podSpec, first: "tolerations: [{key: a}]", theirs: "tolerations: [{key: a}]", want: "tolerations: [{key: a}]"},
+		{name: "nor a field of it", in: podSpec, first: "tolerations: [{key: a, value: x}]", theirs: "tolerations: [{key: a, value: x}]", then: "tolerations: [{key: a}]", want: "tolerations: [{key: a, value: x}]"},
+		{name: "nor a list of plain values", in: container, first: "args: [a]", theirs: "args: [a]", want: "args: [a]"},
+		{name: "nor a value that only looks derived", in: container, first: "image: 'a:1'", theirs: "imagePullPolicy: IfNotPresent", then: "image: 'a:latest'", want: "image: 'a:latest', imagePullPolicy: IfNotPresent"},
+		{name: "nor an item whose key only they know", in: custom, theirOptions: keyed, first: "l: [{k: a}]", theirs: "l: [{k: b, v: 1}]", then: "l: [{k: c}]", want: "l: [{k: c}, {k: b, v: 1}]"},
+		{name: "but ours that has their key as a value", in: custom, theirOptions: keyed, first: "l: [{k: a, v: b}]", theirs: "l: [{k: b, v: x}]", want: "l: [{k: b, v: x}]"},
+		{
+			name: "or a part of their key", in: custom, theirOptions: options{specdiff.ListKeys("spec.l", "k", "p")},
+			first: "l: [{k: a, p: 1}]", theirs: "l: [{k: a, p: 2}]", want: "l: [{k: a, p: 2}]",
+		},
+		{name: "not an item whose key only we know", in: custom, ourOptions: keyed, first: "l: [{k: a, v: 1}]", theirs: "l: [{k: a}]", want: "l: [{k: a}]"},
+	}
+	for _, tt := range tests {
+		for _, f := range []form{typed, untyped} {
+			if f.of(t, tt.in.parse(t, "")) == nil {
+				continue
+			}
+			t.Run(tt.name+"/"+string(f), func(t *testing.T) {
+				live := tt.in.stored(t, "")
+				keepAs(t, "we", f, tt.in.parse(t, tt.first), &live, tt.ourOptions)
+				keepAs(t, "they", f, tt.in.parse(t, tt.theirs), &live, tt.theirOptions)
+				keepAs(t, "we", f, tt.in.parse(t, tt.then), &live, tt.ourOptions)
+				assert.Equal(t, f.of(t, tt.in.stored(t, tt.want)), withoutRecords(f.of(t, live)))
+				assert.Empty(t, keepAs(t, "they", f, tt.in.parse(t, tt.theirs), &live, tt.theirOptions))
+			})
+		}
+	}
+}
+
+// Only the Go type shows that a custom resource's env vars have a key.
+func TestATypedAndAnUnstructuredOwnerShareAList(t *testing.T) {
+	live := odd.stored(t, "")
+	for pass := range 2 {
+		for _, f := range []form{typed, untyped} {
+			diff := keepAs(t, string(f), f, odd.parse(t, "env: [{name: "+string(f)+", value: x}]"), &live, nil)
+			assert.Equal(t, pass == 0, len(diff) > 0, diff)
+		}
+	}
+	assert.Len(t, typed.of(t, live).(*Odd).Spec.Env, 2)
+}

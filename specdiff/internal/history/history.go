@@ -3,6 +3,8 @@
 package history
 
 import (
+	"slices"
+
 	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
@@ -85,6 +87,11 @@ func (h Cursor) child(owned *record.Node, name string, at *plan.Cursor) Cursor {
 
 // IsNew reports whether desired sets this path for the first time.
 func (h Cursor) IsNew() bool { return h.State == Changed && h.Owned == nil && !h.rearranged }
+
+// OthersSet reports whether another owner has recorded a field. In managedFields a default may have an owner too.
+func (h Cursor) OthersSet(name string) bool {
+	return h.apply == nil && slices.ContainsFunc(h.Others, func(other Other) bool { return other.Node.Child(name) != nil })
+}
 
 // IsApplied reports whether the write in question is a server-side apply.
 func (h Cursor) IsApplied() bool { return h.apply != nil }

@@ -3,9 +3,11 @@ package history
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
+	"github.com/reconcilekit/reconcilekit/specdiff/internal/tree"
 )
 
 // List is the history of a list's items.
@@ -111,6 +113,9 @@ func (l *List) Member(i, j int, matches bool) Cursor {
 		return Cursor{State: Settled}
 	}
 	h.Owned, h.State, h.rearranged = l.was[j], Changed, h.rearranged || matches && l.State == Settled
+	if matches && l.apply == nil {
+		h.Others = l.OthersOf(j)
+	}
 	if matches && h.Owned == nil && l.Owned != nil && l.live.List.IsClosed(l.live.Values) {
 		h.Owned = l.takeLost(j)
 	}
@@ -176,10 +181,15 @@ func (l *List) Extra(j int, at *plan.Cursor) (_ Cursor, wasOurs bool) {
 	if wasOurs = l.dropped[key] > 0; wasOurs {
 		l.dropped[key]--
 	}
-	return l.Child(key, at), wasOurs
+	h := l.Child(key, at)
+	if l.apply == nil {
+		h.Others = append(h.Others, l.OthersOf(j)...)
+	}
+	return h, wasOurs
 }
 
-// OthersOf returns the other owners who have recorded a live item without a key.
+// OthersOf returns the other owners who have recorded a live item, where they or we know no key for it. Of a custom
+// resource's list one owner may know the key, from its Go type or an option, and another not.
 func (l *List) OthersOf(j int) []Other {
 	if len(l.Others) == 0 {
 		return nil
@@ -187,7 +197,18 @@ func (l *List) OthersOf(j int) []Other {
 	if l.others == nil {
 		l.others = make([][]Other, len(l.live.Values))
 		for _, other := range l.Others {
-			for k, member := range recognise(l.live, other.Node.Children).was {
+			var was []*record.Node
+			switch recorded := other.Node.Children; {
+			case slices.ContainsFunc(recorded, func(node *record.Node) bool { return strings.HasPrefix(node.Name, memberPrefix) }):
+				live := *l.live
+				if live.Keys != nil { // only then may its items be deferred
+					live.Values = tree.Plain(live.Values).([]any)
+				}
+				was = recognise(&live, recorded).was
+			case l.live.Keys == nil && l.apply == nil:
+				was = recogniseByKey(l.live, recorded)
+			}
+			for k, member := range was {
 				if member != nil {
 					l.others[k] = append(l.others[k], other.at(member))
 				}

@@ -1,6 +1,11 @@
 package history
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reconcilekit/reconcilekit/internal/schema"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/plan"
 	"github.com/reconcilekit/reconcilekit/specdiff/internal/record"
 )
@@ -59,6 +64,43 @@ func recogniseOrGuess(live *plan.Items, recorded []*record.Node, guess bool) rec
 		}
 	}
 	return a.recognition
+}
+
+// recogniseByKey returns, for each live item, the one that another owner has recorded under a key whose fields we do
+// not know. The item has each part of that key as a value, and one in a field that the record leaves implied.
+func recogniseByKey(live *plan.Items, recorded []*record.Node) []*record.Node {
+	parts := func(node *record.Node) []string {
+		return strings.FieldsFunc(node.Name, func(r rune) bool { return r == '|' })
+	}
+	byFirstPart := map[string][]*record.Node{}
+	for _, node := range recorded {
+		if key := parts(node); len(key) > 0 {
+			byFirstPart[key[0]] = append(byFirstPart[key[0]], node)
+		}
+	}
+	was := make([]*record.Node, len(live.Values))
+	for j, item := range live.Values {
+		object, _ := schema.Open(item).(schema.Object)
+		holders := map[string][]string{} // fields, by their value
+		for name, value := range object {
+			if schema.IsScalar(value) {
+				holders[schema.Text(value)] = append(holders[schema.Text(value)], name)
+			}
+		}
+		for _, text := range slices.Sorted(maps.Keys(holders)) {
+			for _, node := range byFirstPart[text] {
+				complete, implied := true, false
+				for _, part := range parts(node) {
+					complete = complete && holders[part] != nil
+					implied = implied || slices.ContainsFunc(holders[part], func(name string) bool { return node.Child(name) == nil })
+				}
+				if complete && implied {
+					was[j] = node
+				}
+			}
+		}
+	}
+	return was
 }
 
 type assignment struct {

@@ -38,6 +38,7 @@ func (w *walker) dropDependents(m *objectMerge) {
 	for _, f := range m.at.Type.Linked {
 		switch {
 		case f.Derive == nil && f.Allowed == nil, m.merged[f.Name] == nil, f.Follows(m.merged):
+		case f.Allowed == nil && m.at.past.OthersSet(f.Name): // it was chosen, not derived
 		case m.desired[f.Name] == nil && f.Follows(m.live):
 			w.drop(m, f.Name)
 		case m.desired[f.Name] != nil && f.Allowed != nil && m.desired["type"] == nil && m.merged["type"] != nil &&

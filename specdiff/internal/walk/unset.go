@@ -107,6 +107,9 @@ func (w *walker) isServerKey() bool {
 func (at *position) isRemovedWhole(live any) bool {
 	switch l := live.(type) {
 	case []any:
+		if len(at.past.Others) > 0 && at.past.Owned != nil && !at.past.IsApplied() && !plan.AllScalars(l) {
+			return false // some members may be ours alone
+		}
 		// A record that names no member was made of a closed list, or where the server keeps one, of an empty list.
 		wasClosed := at.past.Owned.IsLeaf() && !at.past.IsApplied() && !at.Field.KeepsZero
 		return len(l) == 0 || !at.Expects(plan.Ignore) && !at.IsKeyed() && (at.IsClosed(l) || wasClosed)
