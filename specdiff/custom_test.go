@@ -481,3 +481,30 @@ func TestASchemaMayNameOnlySomeFields(t *testing.T) {
 		})
 	}
 }
+
+// Exact stands for Applied here too: inside an atomic value an apply tolerates just the defaults.
+func TestADefaultMayBeAWholeObjectOrList(t *testing.T) {
+	const fields = "properties: {b: {type: integer}, c: {type: integer, default: 2}, d: {type: boolean}}"
+	tests := []struct {
+		name, schema, live string
+		isDefault          bool
+	}{
+		{"a struct", "type: object, default: {b: 1}, " + fields, "{b: 1, c: 2}", true},
+		{"as a Gateway's allowedRoutes", "type: object, default: {inner: {b: 1}}, properties: {inner: {type: object, " + fields + "}}", "{inner: {b: 1, c: 2}}", true},
+		{"a list whose items have defaults", "type: array, default: [{b: 1}], items: {type: object, " + fields + "}", "[{b: 1, c: 2}]", true},
+		{"a map whose values have", "type: object, default: {k: {}}, additionalProperties: {type: object, " + fields + "}", "{k: {c: 2}}", true},
+		{"a zero that a round trip has dropped", "type: object, default: {b: 1, d: false}, " + fields, "{b: 1, c: 2}", true},
+		{"another value", "type: object, default: {b: 1}, " + fields, "{b: 3, c: 2}", false},
+		{"a missing one", "type: object, default: {b: 1}, " + fields, "{c: 2}", false},
+		{"a further one", "type: object, default: {b: 1}, " + fields, "{b: 1, c: 2, d: true}", false},
+		{"the field's default in place of the struct's", "type: object, default: {c: 5}, " + fields, "{c: 2}", false},
+		{"a further item", "type: array, default: [{b: 1}], items: {type: object, " + fields + "}", "[{b: 1, c: 2}, {c: 2}]", false},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			crd := specdiff.Schema([]byte("{type: object, properties: {spec: {type: object, properties: {x: {type: integer}, a: {" + tt.schema + "}}}}}"))
+			diff := checkedMerge(t, untyped.of(t, custom.parse(t, "x: 1")), untyped.of(t, custom.stored(t, "x: 1, a: "+tt.live)), crd, specdiff.Exact())
+			assert.Equal(t, tt.isDefault, len(diff) == 0, diff)
+		})
+	}
+}

@@ -220,18 +220,38 @@ func (f *Field) IsDefault(parent Object, value any) bool {
 		return true
 	}
 	filled := f.DefaultIn(parent)
-	if object, ok := Open(value).(Object); ok && f.Type.Kind == Struct && (filled != nil || !f.Nullable) {
-		for name, child := range object {
-			if field, _ := f.Type.Child(name); !field.IsDefault(object, child) {
+	if filled != nil {
+		return f.Type.comesOf(filled, value)
+	}
+	if object, ok := Open(value).(Object); ok && f.Type.Kind == Struct && !f.Nullable {
+		return f.Type.comesOf(Object(nil), object)
+	}
+	return !f.Nullable && !f.KeepsZero && f.Type.IsZero(value)
+}
+
+// comesOf reports whether value is the default filled, in which the server has gone on to fill the defaults inside.
+// A Go struct may have dropped its zeros.
+func (t *Type) comesOf(filled, value any) bool {
+	switch given := Open(filled).(type) {
+	case Object:
+		object, ok := Open(value).(Object)
+		for name, child := range given {
+			f, childType := t.Child(name)
+			if object[name] == nil && (f.Nullable || !childType.IsZero(child)) || object[name] != nil && !childType.comesOf(child, object[name]) {
 				return false
 			}
 		}
-		return true
+		for name, child := range object {
+			if f, _ := t.Child(name); given[name] == nil && !f.IsDefault(object, child) {
+				return false
+			}
+		}
+		return ok
+	case []any:
+		items, ok := Open(value).([]any)
+		return ok && slices.EqualFunc(given, items, t.Items().comesOf)
 	}
-	if filled != nil {
-		return f.Type.Equal(filled, value)
-	}
-	return !f.Nullable && !f.KeepsZero && f.Type.IsZero(value)
+	return t.Equal(filled, value)
 }
 
 // Follows reports whether f's value is the one that its siblings in parent lead to, or leave room for.
