@@ -45,15 +45,21 @@ func (o *overlay) value(t *schema.Type, base, override any) any {
 
 // checkKeys looks for items without their key in a value that is taken as it is.
 func (o *overlay) checkKeys(t *schema.Type, value any) {
+	check := func(step fieldpath.Step, t *schema.Type, value any) {
+		o.path = append(o.path, step)
+		o.checkKeys(t, value)
+		o.path = o.path[:len(o.path)-1]
+	}
 	switch v := value.(type) {
 	case schema.Object:
 		for _, name := range slices.Sorted(maps.Keys(v)) {
 			_, child := t.Child(name)
-			o.below(fieldpath.Field(name), child, nil, v[name])
+			check(fieldpath.Field(name), child, v[name])
 		}
 	case []any:
 		for i, item := range v {
-			o.below(fieldpath.Index(i), t.Items(), nil, item)
+			o.needKey(t, i, item)
+			check(fieldpath.Index(i), t.Items(), item)
 		}
 	}
 }
