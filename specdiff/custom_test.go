@@ -508,3 +508,21 @@ func TestADefaultMayBeAWholeObjectOrList(t *testing.T) {
 		})
 	}
 }
+
+func TestValuesThatOnlyASchemaAllows(t *testing.T) {
+	opts := options{specdiff.Schema([]byte(`{properties: {spec: {type: object, properties: {
+		at: {type: string, format: date-time},
+		size: {x-kubernetes-int-or-string: true, pattern: '^[0-9]+(%|[KMGTPE]i)?$'},
+		names: {type: array, items: {type: string, nullable: true}},
+		items: {type: array, items: {type: object, nullable: true, properties: {a: {type: string}}}}}}}}`))}
+	runRows(t, []row{
+		{name: "a time in lower case", in: custom, opts: opts, desired: "at: '2026-01-02t03:04:05z'", live: "at: '2026-01-02T04:04:05+01:00'"},
+		{name: "a percentage where the pattern has one", in: custom, opts: opts, desired: "size: 10%", live: "size: 10%"},
+		{name: "is no quantity", in: custom, opts: opts, desired: "size: 10%", live: "size: '10'", want: []string{`size: "10" -> "10%"`}},
+		{name: "a quantity there keeps its meaning", in: custom, opts: opts, desired: "size: 1Gi", live: "size: 1024Mi"},
+		{name: "a null among strings", in: custom, opts: opts, earlier: was("names: [a, null]"), desired: "names: [a, null]", live: "names: [a, null]"},
+		{name: "a null among objects", in: custom, opts: opts, earlier: was("items: [null, {a: b}]"), desired: "items: [null, {a: b}]", live: "items: [null, {a: b}]"},
+		{name: "a null is written", in: custom, opts: opts, desired: "names: [a, null]", live: "names: [a]", want: []string{`names: ["a"] -> ["a",null]`}, merged: "names: [a, null]"},
+		{name: "and replaced", in: custom, opts: opts, desired: "names: [a]", live: "names: [null]", want: []string{`names: [null] -> ["a"]`}, merged: "names: [a]"},
+	})
+}

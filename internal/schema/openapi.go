@@ -72,7 +72,7 @@ var (
 func typeFor(schema Object) *Type {
 	switch kind := Text(schema["type"]); {
 	case schema["x-kubernetes-int-or-string"] == true && strings.Contains(Text(schema["pattern"]), "[KMGTPE]i"):
-		return &Type{Kind: Quantity}
+		return &Type{Kind: Quantity, Loose: strings.Contains(Text(schema["pattern"]), "%")}
 	case schema["x-kubernetes-int-or-string"] == true:
 		return &Type{Kind: IntOrString}
 	case kind == "array":
@@ -83,7 +83,7 @@ func typeFor(schema Object) *Type {
 		return &Type{Kind: Map, Elem: Untyped}
 	case kind == "string" && kindsByFormat[Text(schema["format"])] != Any:
 		format := kindsByFormat[Text(schema["format"])]
-		return &Type{Kind: format, Loose: format == Duration, Sensitive: format == Bytes}
+		return &Type{Kind: format, Loose: format != Bytes, Sensitive: format == Bytes}
 	default:
 		return &Type{Kind: kindsByType[kind]}
 	}
@@ -123,7 +123,7 @@ func refineStruct(t *Type, schema Object) {
 
 func refineList(t *Type, name string, schema Object) {
 	items, _ := schema["items"].(Object)
-	t.Elem = refine(t.Elem, "", items)
+	t.Elem, t.NullItems = refine(t.Elem, "", items), items["nullable"] == true
 	switch schema["x-kubernetes-list-type"] {
 	case "map":
 		keys, _ := schema["x-kubernetes-list-map-keys"].([]any)

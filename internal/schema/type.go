@@ -52,7 +52,7 @@ type Type struct {
 
 	Fields   []*Field // of a Struct, sorted by name
 	Resource bool     // a whole API object, with metadata of its own
-	Loose    bool     // it may have fields beside Fields
+	Loose    bool     // it may have fields beside Fields, or spellings beside Go's
 	// Rewrite does to an object what the server does on receiving it, and Discard drops from a desired
 	// object what would not be kept.
 	Rewrite, Discard func(Object)
@@ -84,6 +84,7 @@ type Type struct {
 	Rounded   bool // a Quantity that the server rounds up to a thousandth
 	Sensitive bool // it must not be printed
 	Raw       bool // what it holds beside its known fields is stored as it is sent, nulls included
+	NullItems bool // a List whose items may be null
 	Additive  bool // atomic, but one who overrides it expects to add members
 
 	transitions []transition // of a custom resource's value

@@ -112,7 +112,7 @@ func (t *Type) Check(value any) error {
 	}
 	var err error
 	switch {
-	case ok && t.Kind == Quantity && IsPlainQuantity(value):
+	case ok && t.Kind == Quantity && (IsPlainQuantity(value) || t.Loose && strings.HasSuffix(Text(value), "%")):
 	case ok && t.Kind == Quantity:
 		_, err = parseQuantity(value)
 	case ok && t.Kind > Quantity:
@@ -136,7 +136,11 @@ func (t *Type) parse(value any) (string, error) {
 		}
 		return strconv.FormatInt(int64(d), 10), err
 	case Time:
-		instant, err := time.Parse(time.RFC3339, Text(value))
+		text := Text(value)
+		if t.Loose {
+			text = strings.ToUpper(text) // OpenAPI's format also takes t and z
+		}
+		instant, err := time.Parse(time.RFC3339, text)
 		return instant.UTC().Format(time.RFC3339Nano), err
 	case Bytes:
 		data, err := base64.StdEncoding.DecodeString(Text(value))

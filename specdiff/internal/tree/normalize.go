@@ -45,8 +45,8 @@ func Normalize(t *schema.Type, value any, how NormalizeOptions) *Error {
 		return normalizeObject(t, v, how)
 	case []any:
 		for i, item := range v {
-			if kind := t.Items().Kind; item == nil && (kind == schema.List || kind == schema.Map) {
-				continue // as Go writes a nil one
+			if kind := t.Items().Kind; item == nil && (t.NullItems || kind == schema.List || kind == schema.Map) {
+				continue // Go writes a nil list or map so
 			}
 			if err := Normalize(t.Items(), item, how); err != nil {
 				return err.below(fieldpath.Index(i))
