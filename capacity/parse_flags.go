@@ -28,7 +28,7 @@ func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
 		name, text, hasText := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		name = strings.ReplaceAll(name, "_", "-")
 		i := slices.IndexFunc(settings, func(s setting) bool { return name != "" && s.flag == name })
-		if !strings.HasPrefix(arg, "-") || i >= 0 && !strings.HasPrefix(arg, "--") {
+		if !strings.HasPrefix(arg, "-") || i >= 0 && !strings.HasPrefix(arg, "--") || strings.ContainsFunc(name, isTypesetDash) {
 			// It may be a flag that lost its dashes, so it cannot be skipped.
 			return field.Invalid(path, excerpt.Of(arg), "must be a flag, such as --max-pods=30")
 		}
@@ -40,7 +40,7 @@ func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
 		case hasText:
 		case isSwitch:
 			text = "true"
-		case len(args) > 0 && !strings.HasPrefix(args[0], "--"):
+		case len(args) > 0 && !flagLike.MatchString(args[0]):
 			text, args = args[0], args[1:]
 		case i >= 0:
 			return field.Required(path.Key("--"+name), "")
@@ -67,10 +67,18 @@ func (d *draft) readFlags(flags []string, hasConfig bool) *field.Error {
 	return nil
 }
 
+// dashes begin a flag, or what was meant as one. A negative number is a value.
+const dashes = `(?:--|[\p{Pd}\x{2212}]+[a-zA-Z])`
+
+func isTypesetDash(r rune) bool { return r != '-' && unicode.Is(unicode.Pd, r) || r == '\u2212' }
+
 var (
-	program = regexp.MustCompile(`^([^-=][^=]*[/\\])?kubelet(\.exe)?$`)
+	flagLike = regexp.MustCompile(`^` + dashes)
+	program  = regexp.MustCompile(`^([^-=][^=]*[/\\])?kubelet(\.exe)?$`)
 	// flagStart is where the next flag begins in a line, after spaces and line continuations.
-	flagStart = regexp.MustCompile(`(?:\s|\\\r?\n)+(["']?--)`)
+	flagStart = regexp.MustCompile(`(?:\s|\\\r?\n)+(["']?` + dashes + `)`)
+	// wrapHint matches the invisible characters that a web page puts within a name, with the hyphen beside them.
+	wrapHint = regexp.MustCompile(`\x{AD}|\p{Cf}*(-)\p{Cf}+|\p{Cf}+(-)\b`)
 	// quotedOrComment matches a shell's or a unit file's comment, and quoted text so that a # in it starts none.
 	quotedOrComment = regexp.MustCompile(`(?m)"[^"\n]*"|'[^'\n]*'|(?:^|[ \t])#.*|^[ \t]*;.*`)
 )
@@ -88,7 +96,7 @@ func withoutComments(element string) string {
 func arguments(flags []string) []string {
 	var args []string
 	for _, element := range flags {
-		element = strings.Map(plainSpace, element)
+		element = strings.Map(plainSpace, wrapHint.ReplaceAllString(element, "$1$2"))
 		text := withoutComments(element)
 		if text != element && strings.TrimSpace(text) == "" {
 			continue // An empty argument could be taken for a flag's value.

@@ -108,6 +108,10 @@ func TestParseKubeletReadsFlagsAsPeopleWriteThem(t *testing.T) {
 		"spaces and empty items":   {"--kube-reserved=cpu = 0.5, ,memory=1073741824,", plain[1], plain[2]},
 		"repeats":                  {"--kube-reserved=cpu=9,memory=1073741824", "--kube-reserved=cpu=0.5", plain[1], "--max-pods=1", plain[2]},
 		"unrelated flags":          {"--node-labels", "max-pods=1", "-v", "2", "--rotate-certificates", plain[0], plain[1], "--max-pods-x=1", plain[2], "--x"},
+		"a short flag in a line":   {plain[0] + " -v=2 " + plain[1] + " -v 2 " + plain[2]},
+		"a short flag is no value": {"--rotate-certificates", "-v", "2", plain[0], plain[1], plain[2]},
+		"a negative value":         {"--oom-score-adj -999 " + strings.Join(plain, " ")},
+		"hints where to wrap":      {"--kube-\u200breserved=" + reserved + " --evic\u00adtion-hard=" + eviction + " -\u2060-max\u2060-pods=30"},
 		"a first flag like a path": {"--root-dir=/var/lib/kubelet", plain[0], plain[1], plain[2]},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -190,6 +194,11 @@ func TestParseKubeletRefuses(t *testing.T) {
 		{name: "a flag without its value", flags: []string{"--kube-reserved", "--v=2"}, field: "flags[--kube-reserved]"},
 		{name: "a flag without dashes", flags: []string{"kube-reserved=cpu=1"}, field: "flags"},
 		{name: "a flag with one dash", flags: []string{"-max-pods=1"}, field: "flags"},
+		{name: "one dash, within a line", flags: []string{"--v=2 -max-pods=1"}, field: "flags"},
+		{name: "one dash, after a switch", flags: []string{"--rotate-certificates", "-max-pods=1"}, field: "flags"},
+		{name: "a blog's dash, within a line", flags: []string{"--v=2 \u2013max-pods=1"}, field: "flags"},
+		{name: "a blog's dash, after a switch", flags: []string{"--rotate-certificates", "\u2014max-pods=1"}, field: "flags"},
+		{name: "a no-break hyphen in a name", flags: []string{"--max\u2011pods=1"}, field: "flags"},
 		{name: "a variable that holds flags", flags: []string{`ARGS="--max-pods=1 --v=2"`}, field: "flags"},
 		{name: "a switch takes no separate value", flags: []string{"--local-storage-capacity-isolation", "false"}, field: "flags"},
 		{name: "a switch that is neither", flags: []string{"--local-storage-capacity-isolation=maybe"}, field: "flags[--local-storage-capacity-isolation]"},
