@@ -31,6 +31,8 @@ type Fit struct {
 
 // Fit compares pods, each given by its [Requests], with the predicted allocatable. Include the DaemonSets' pods
 // that the node will get. A disk or cpu without a figure is unknown; of any other resource there is then none.
+// If the disk is unknown because [Kubelet.LocalStorageCapacityIsolation] is off, take it as short: the node will
+// report none, and the scheduler will turn away a pod that asks for some.
 //
 // The zero Prediction, which comes with an error, is an error here too.
 func (p Prediction) Fit(pods ...corev1.ResourceList) (Fit, error) {
