@@ -8,20 +8,26 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/reconcilekit/reconcilekit/internal/excerpt"
 )
 
-// fetchMissing asks the server for the revisions in use that the cache lacks. The caches of pods and revisions lag
-// apart, so a pod can show a revision before the other cache does.
+// fetchMissing asks the server for the current revision and those in use, if the cache lacks them. Caches lag apart,
+// so a pod or the owner's status can name a revision that the cache of revisions does not show yet.
 func (p *pass) fetchMissing() error {
 	if p.get == nil {
 		return nil
 	}
 	var fetched []appsv1.ControllerRevision
-	index := p.index(p.usage.ids)
+	needed := maps.Clone(p.usage.ids)
+	if p.Current != "" {
+		needed[p.Current] = true
+	}
+	index := p.index(needed)
 	p.gone = map[string]bool{}
-	for _, id := range slices.Sorted(maps.Keys(p.usage.ids)) {
+	for _, id := range slices.Sorted(maps.Keys(needed)) {
 		if index[id] != nil {
 			continue
 		}
@@ -43,11 +49,10 @@ func (p *pass) fetchMissing() error {
 
 // fetch returns the revision with an ID, or nil if the server has none.
 func (p *pass) fetch(id string) (*appsv1.ControllerRevision, error) {
-	names := []string{id}
-	if !strings.Contains(id, "-") { // a DaemonSet's pods carry only the hash
-		names = append(names, p.Owner.GetName()+"-"+id)
-	}
-	for _, name := range names {
+	for _, name := range p.namesFor(id) {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			continue // no revision has it, and a client may refuse to ask
+		}
 		switch found, err := p.get(name); {
 		case apierrors.IsNotFound(err):
 		case err != nil:
@@ -57,4 +62,19 @@ func (p *pass) fetch(id string) (*appsv1.ControllerRevision, error) {
 		}
 	}
 	return nil, nil
+}
+
+// namesFor returns the names that the revision with an ID may have. A DaemonSet's pods carry only the hash, and
+// the rest of the name is their generateName.
+func (p *pass) namesFor(id string) []string {
+	if strings.Contains(id, "-") {
+		return []string{id}
+	}
+	own, others := p.Owner.GetName()+"-"+id, sets.New[string]()
+	for i := range p.Pods {
+		if pod := &p.Pods[i]; pod.Labels[p.RevisionLabel] == id {
+			others.Insert(pod.GenerateName + id)
+		}
+	}
+	return append([]string{id, own}, sets.List(others.Delete(id, own))...)
 }

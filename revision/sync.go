@@ -26,9 +26,9 @@ import (
 // get that revision, append it and call Sync again.
 func Sync(h History) (Result, error) { return SyncWith(h, nil) }
 
-// SyncWith is [Sync] for revisions that come from a cache. For one that is in use and that the cache lacks, it calls
-// get, which reads it from the API server and may return NotFound. Only so can a missing revision be [Result.Lost].
-// Any other error of get is returned, wrapped.
+// SyncWith is [Sync] for revisions that come from a cache. For one that is current or in use and that the cache
+// lacks, it calls get, which reads it from the API server and may return NotFound. Only so can a missing revision be
+// [Result.Lost]. Any other error of get is returned, wrapped.
 func SyncWith(h History, get func(name string) (*appsv1.ControllerRevision, error)) (Result, error) {
 	if err := h.complete(); err != nil {
 		return Result{}, badInput(err)
@@ -59,7 +59,7 @@ type pass struct {
 	usage    usage
 	entries  []*entry // the namespace's revisions, newest first
 	update   *entry
-	gone     map[string]bool // IDs in use that the server has no revision for
+	gone     map[string]bool // IDs that the server has no revision for
 }
 
 type standing uint8
