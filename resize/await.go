@@ -11,8 +11,7 @@ import (
 // awaitKubelet returns the step for a pod whose spec holds the target.
 func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
 	status := lastingStatus(r.Pod)
-	// Before 1.34 a kubelet does not say which spec it has seen, so only time shows that it is through with this one.
-	presumed := status.State == InProgress && r.Pod.Status.ObservedGeneration == 0 && silent(r.Pod) && reportedStatus(r.Pod, true).State == Done
+	presumed := status.State == InProgress && onlyCPULimitsLag(r.Pod)
 	if presumed && !m.Waiting.IsZero() && !m.Deferred && r.left(m.Waiting, r.Policy.conditionGrace()) <= 0 {
 		status, presumed = newStatus(Done, ""), false
 	}
@@ -50,6 +49,16 @@ func (r *Request) awaitKubelet(m marker.Marker) (Step, error) {
 		return r.recreate(f), nil
 	}
 	return r.recreate(found(ReasonTimedOut, "The resize has not finished within %s. %s", patience, f.message)), nil
+}
+
+// onlyCPULimitsLag reports whether the kubelet says nothing of a resize, and all that is amiss are cpu limits which
+// it may never report. Only time tells those from a status that is late.
+func onlyCPULimitsLag(pod *corev1.Pod) bool {
+	l := allLimits
+	if pod.Status.ObservedGeneration == 0 { // before 1.34, so it may not have seen the spec, and a restart may be to come
+		l = runningLimits
+	}
+	return silent(pod) && reportedStatus(pod, l).State == Done
 }
 
 // lastingStatus is StatusOf, but for one case that would be waited for without end. A kubelet does not look at

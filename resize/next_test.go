@@ -219,6 +219,36 @@ func TestNext(t *testing.T) {
 			w.pod.Status.Conditions = nil
 			w.expect("Mark/InProgress Wait/InProgress")
 		},
+		"a restarted container whose limit is below the floor of a short quota period": func(w *world) {
+			w.with(template("cpu=50m/500m", restartOn("cpu")), template("cpu=50m/150m", restartOn("cpu")))
+			w.policy.StuckTimeout = time.Second
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.pod.Status.ContainerStatuses[0].Resources.Limits = resources("cpu=/200m").Limits
+			w.expect("Mark/InProgress")
+			w.pass(29 * time.Second)
+			w.expect("Wait/InProgress")
+			w.pass(time.Second)
+			w.expect("StampDone Finish")
+		},
+		"a kubelet of 1.33 may yet restart that container": func(w *world) {
+			w.with(template("cpu=50m/500m", restartOn("cpu")), template("cpu=50m/150m", restartOn("cpu")))
+			w.expect("Mark Resize")
+			w.pod.Status.ObservedGeneration = 0
+			w.expect("Wait/InProgress")
+			w.pass(time.Hour)
+			w.expect("Wait/InProgress")
+		},
+		"without cpu quota, only the pod has a limit": func(w *world) {
+			w.with(template("cpu=1/", podLevel("cpu=1/2")), template("cpu=1/", podLevel("cpu=1/4")))
+			w.policy.Features = featuresOf(w.t, "1.36")
+			w.expect("Mark Resize")
+			w.kubelet(resize.Done)
+			w.pod.Status.Resources.Limits = resources("cpu=/2").Limits
+			w.expect("Mark/InProgress")
+			w.pass(30 * time.Second)
+			w.expect("StampDone Finish")
+		},
 		"a derived pod limit goes along, and comes back with a revert": func(w *world) {
 			w.with(template("memory=1Gi/1Gi", podLevel("memory=1Gi/")), template("memory=1Gi/2Gi", podLevel("memory=1Gi/")))
 			w.pod, w.policy.Features = running(template("memory=1Gi/1Gi", podLevel("memory=1Gi/1Gi"))), featuresOf(w.t, "1.37")

@@ -45,8 +45,8 @@ type Policy struct {
 	// The Vertical Pod Autoscaler uses 5 minutes and 1 hour.
 	DeferredTimeout, StuckTimeout time.Duration
 	// ConditionGrace is how long a condition that does not name the pod's generation, as none does before
-	// 1.34, may be about an earlier resize, and so leads to no recreating. It is also how long such a kubelet
-	// gets to report a new cpu limit, which with cpuCFSQuota off it never does. The default is 30 seconds.
+	// 1.34, may be about an earlier resize, and so leads to no recreating. It is also how long a kubelet that
+	// says nothing of a resize gets to report a new cpu limit, which some never do. The default is 30 seconds.
 	ConditionGrace time.Duration
 }
 

@@ -22,15 +22,26 @@ var (
 // pageSizes are those that Linux runs with. It rounds a cgroup's memory limit down to whole pages.
 var pageSizes = []int64{4 << 10, 16 << 10, 64 << 10}
 
+// leeway says which cpu limits in a status may differ from the spec. Some never follow it. With cpuCFSQuota off,
+// a kubelet reports the limit that a container started with. With a short cpuCFSQuotaPeriod, its floor is above 10m.
+type leeway uint8
+
+const (
+	noLimits      leeway = iota
+	runningLimits        // of the containers that a new cpu limit does not restart
+	allLimits
+)
+
+func (l leeway) excuses(c *corev1.Container) bool {
+	return l == allLimits || l == runningLimits && !restartsFor(c, corev1.ResourceCPU)
+}
+
 // reportedStatus compares a pod's spec with the resources in its status.
-//
-// A kubelet with cpuCFSQuota off sets no cpu limit, and reports the one that a container started with for as long
-// as it runs. So if the kubelet is known to be through with the spec, such a limit is not waited for.
-func reportedStatus(pod *corev1.Pod, through bool) Status {
+func reportedStatus(pod *corev1.Pod, l leeway) Status {
 	if len(pod.Spec.Containers) == 0 || len(pod.Status.ContainerStatuses) == 0 {
 		return unreported("the pod's containers")
 	}
-	statuses, result, quotaOff := containerStatuses(pod), newStatus(Done, ""), false
+	statuses, result, quotaOff := containerStatuses(pod), newStatus(Done, ""), l == allLimits
 	for c, role := range containers(&pod.Spec) {
 		status := statuses[c.Name]
 		switch {
@@ -40,7 +51,7 @@ func reportedStatus(pod *corev1.Pod, through bool) Status {
 		case len(status.AllocatedResources) > 0 && !agree(c.Resources.Requests, status.AllocatedResources, sameRequest):
 			return newStatus(Unobserved, "")
 		case status.Resources == nil, sameResourcesAs(c, status, sameLimit):
-		case through && !restartsFor(c, corev1.ResourceCPU) && sameResourcesAs(c, status, anyCPU(sameLimit)):
+		case l.excuses(c) && sameResourcesAs(c, status, anyCPU(sameLimit)):
 			quotaOff = true
 		default:
 			result = newStatus(InProgress, describe(c.Name)+" still has other resources")
@@ -109,6 +120,9 @@ func sameRequest(name corev1.ResourceName, want, got resource.Quantity) bool {
 }
 
 func sameLimit(name corev1.ResourceName, want, got resource.Quantity) bool {
+	if want.IsZero() { // which is no limit, so the container keeps its old one or has the pod's
+		return true
+	}
 	if name == corev1.ResourceCPU {
 		floored := quantity.Cmp(want, minCPULimit) <= 0 && quantity.Cmp(got, minCPULimit) <= 0
 		return floored || quantity.EqualStored(want, got)

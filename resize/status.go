@@ -91,7 +91,10 @@ func StatusOf(pod *corev1.Pod) Status {
 		return s
 	}
 	// At the first generation there was no resize to be through with.
-	return reportedStatus(pod, pod.Status.ObservedGeneration > 1 && silent(pod))
+	if pod.Status.ObservedGeneration > 1 && silent(pod) {
+		return reportedStatus(pod, runningLimits)
+	}
+	return reportedStatus(pod, noLimits)
 }
 
 // silent reports whether the kubelet says nothing of a resize, not even of an earlier one.

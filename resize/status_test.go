@@ -67,6 +67,7 @@ func TestStatusOfComparesResources(t *testing.T) {
 		"half of a shrink":          {"memory=1Gi/1Gi", "memory=1Gi/2Gi", resize.InProgress},
 		"a limit yet to come":       {"cpu=1/2", "cpu=1/", resize.InProgress},
 		"a limit nobody asked for":  {"cpu=10m/", "cpu=10m/50m", resize.Done},
+		"a limit of zero is none":   {"cpu=0/0 memory=0/0", "cpu=0/1 memory=0/128Mi", resize.Done},
 		"zero is not reported":      {"cpu=0/0", "", resize.Done},
 		"shares nobody asked for":   {"memory=1Gi/", "cpu=2m/ memory=1Gi/", resize.Done},
 		"other resources":           {"cpu=1/ example.com/gpu=1/1", "cpu=1/", resize.Done},
