@@ -3,6 +3,7 @@ package resize_test
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,13 +86,19 @@ func TestAssessComparesWholeTemplates(t *testing.T) {
 		"or in the new template":          {from: template(small), to: template(large, defaults), resized: large},
 		"a host port that was a default":  {from: template(small, hostPort(80)), to: template(large, hostPort(0)), resized: large},
 		"a value that is not the default": {from: template(small, alwaysPull, defaults), to: template(large), recreate: resize.ReasonSpecChanged},
-		"the same":                        {from: template(small), to: template(small)},
-		"another spelling":                {from: template("cpu=1/1"), to: template("cpu=1000m/1.0")},
-		"a default, spelled out":          {from: template("cpu=/1"), to: template("cpu=1/1"), live: template("cpu=1/1")},
-		"less than is stored":             {from: template("cpu=100.1m/"), to: template("cpu=100.9m/"), live: template("cpu=101m/")},
-		"resources":                       {from: template(small), to: template(large), resized: large},
-		"an image":                        {from: template(small), to: template(large, newImage), recreate: resize.ReasonSpecChanged},
-		"a container less":                {from: template(small, second(small)), to: template(small), recreate: resize.ReasonSpecChanged},
+		"a zero with any exponent":        {from: template("cpu=0/1"), to: template("cpu=0e-999999999/1")},
+		"a label rounds no memory, which would be a resize": {
+			from:   template("memory=1.1Gi/", second("memory=1.1Gi/"), podLevel("memory=/4Gi")),
+			to:     template("memory=1.1Gi/", second("memory=1.1Gi/"), podLevel("memory=/4Gi"), label("team", "x")),
+			policy: patchable, resized: "memory=1181116006400m/; memory=1181116006400m/; memory=2362232012800m/4Gi",
+		},
+		"the same":               {from: template(small), to: template(small)},
+		"another spelling":       {from: template("cpu=1/1"), to: template("cpu=1000m/1.0")},
+		"a default, spelled out": {from: template("cpu=/1"), to: template("cpu=1/1"), live: template("cpu=1/1")},
+		"less than is stored":    {from: template("cpu=100.1m/"), to: template("cpu=100.9m/"), live: template("cpu=101m/")},
+		"resources":              {from: template(small), to: template(large), resized: large},
+		"an image":               {from: template(small), to: template(large, newImage), recreate: resize.ReasonSpecChanged},
+		"a container less":       {from: template(small, second(small)), to: template(small), recreate: resize.ReasonSpecChanged},
 		"an ephemeral volume's claim": {
 			from: template(small, ephemeralVolume("1Gi")), to: template(small, ephemeralVolume("2Gi")), recreate: resize.ReasonSpecChanged,
 		},
@@ -518,6 +525,21 @@ func BenchmarkAssess(b *testing.B) {
 					b.Fatal(a.Message, err)
 				}
 			}
+		})
+	}
+}
+
+func TestAssessKeepsItsMessageShort(t *testing.T) {
+	long := strings.Repeat("x", 1<<20)
+	for name, to := range map[string]*corev1.PodTemplateSpec{
+		"a label's key":       template(small, label(long, "")),
+		"an annotation's key": template(small, annotation(long, "")),
+		"a key in the spec":   template(small, func(t *corev1.PodTemplateSpec) { t.Spec.NodeSelector = map[string]string{long: "x"} }),
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, err := resize.Assess(running(template(small)), template(small), to, resize.Policy{})
+			require.NoError(t, err)
+			assert.LessOrEqual(t, len(a.Message), 1024)
 		})
 	}
 }

@@ -1,6 +1,10 @@
 package resize
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/reconcilekit/reconcilekit/internal/excerpt"
+)
 
 // Reason says in one word why a decision was made. It is fit for an Event or a Condition.
 type Reason string
@@ -71,5 +75,10 @@ type finding struct {
 }
 
 func found(reason Reason, format string, args ...any) *finding {
-	return &finding{reason, fmt.Sprintf(format, args...)}
+	const most = 1024 // an Event's note
+	message := fmt.Sprintf(format, args...)
+	if len(message) > most {
+		message = excerpt.Of(message)
+	}
+	return &finding{reason, message}
 }

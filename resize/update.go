@@ -49,11 +49,14 @@ func newUpdate(pod *corev1.Pod, from, to *corev1.PodTemplateSpec, p *Policy, m *
 	u.before = beforeResize(u.live, m)
 	u.templated = merge(u.before, want, old)
 	u.target = merge(u.before, old, want)
-	resolveClashes(u.target, want)
-	roundMemory(&pod.Spec, u.live, u.target, p.Features)
-	u.deriveAgain(requests, totalRequest, old, want)
-	coverContainers(&pod.Spec, &to.Spec, u.target)
-	u.deriveAgain(limits, derivedLimit, old, want)
+	// Rounding alone can change the pod's totals, and would make a resize of what is none.
+	if u.resourcesDiffer || m != nil {
+		resolveClashes(u.target, want)
+		roundMemory(&pod.Spec, u.live, u.target, p.Features)
+		u.deriveAgain(requests, totalRequest, old, want)
+		coverContainers(&pod.Spec, &to.Spec, u.target)
+		u.deriveAgain(limits, derivedLimit, old, want)
+	}
 	if err := validateNewPod(&to.Spec, want, u.target); err != nil {
 		return nil, err
 	}
