@@ -53,6 +53,10 @@ type Prediction struct {
 
 	// MemorySource and DiskSource say what those two capacities rest on.
 	MemorySource, DiskSource Source
+
+	// DiskUnreported says that the kubelet is set to report no ephemeral-storage, so that the scheduler will turn
+	// away a pod that asks for some. DiskSource is then Unknown.
+	DiskUnreported bool
 }
 
 // Source is what a predicted capacity rests on.
@@ -155,7 +159,7 @@ func (c *Calculator) predict(m Machine, images string, r *rules) (Prediction, er
 		}
 		return Prediction{}, err
 	}
-	p.MemorySource, p.DiskSource = memorySource, diskSource
+	p.MemorySource, p.DiskSource, p.DiskUnreported = memorySource, diskSource, !r.reportsDisk
 	return p, nil
 }
 

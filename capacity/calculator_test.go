@@ -68,6 +68,12 @@ func TestDiskThatIsNotReportedIsUnknown(t *testing.T) {
 	p := predict(t, calculator(t), machine("memory=8Gi disk=100Gi"), &capacity.Kubelet{LocalStorageCapacityIsolation: new(bool)})
 	requireList(t, list("memory=7526Mi pods=110"), p.Capacity)
 	require.Equal(t, capacity.Unknown, p.DiskSource)
+	require.True(t, p.DiskUnreported)
+
+	fit, err := p.Fit(list("disk=1Gi"))
+	require.NoError(t, err)
+	require.False(t, fit.Fits, "the scheduler finds none on the node")
+	requireList(t, list("disk=1Gi"), fit.Short)
 }
 
 func TestPredictAll(t *testing.T) {

@@ -30,13 +30,16 @@ type Fit struct {
 }
 
 // Fit compares pods, each given by its [Requests], with the predicted allocatable. Include the DaemonSets' pods
-// that the node will get. A disk or cpu without a figure is unknown; of any other resource there is then none.
-// If the disk is unknown because [Kubelet.LocalStorageCapacityIsolation] is off, take it as short: the node will
-// report none, and the scheduler will turn away a pod that asks for some.
+// that the node will get. A cpu or a disk without a figure is unknown, unless the disk is
+// [Prediction.DiskUnreported]. Of any other resource there is then none.
 //
 // The zero Prediction, which comes with an error, is an error here too.
 func (p Prediction) Fit(pods ...corev1.ResourceList) (Fit, error) {
-	return fit(p.Allocatable, field.NewPath("prediction", "allocatable"), pods, cpu, disk)
+	path := field.NewPath("prediction", "allocatable")
+	if p.DiskUnreported {
+		return fit(p.Allocatable, path, pods, cpu)
+	}
+	return fit(p.Allocatable, path, pods, cpu, disk)
 }
 
 // FitNode is [Prediction.Fit] for a node that exists. Include the pods that are bound to it and have not finished.
