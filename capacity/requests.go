@@ -149,9 +149,6 @@ func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 	all := corev1.ResourceList{}
 	for _, list := range lists {
 		for name, q := range list {
-			if q.IsZero() {
-				q = resource.Quantity{Format: q.Format} // a zero may have any exponent
-			}
 			all[name] = quantity.Stored(q)
 		}
 	}

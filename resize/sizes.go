@@ -57,9 +57,6 @@ func sizeOf(r *corev1.ResourceRequirements) size {
 func stored(list amounts) amounts {
 	out := make(amounts, len(list))
 	for name, q := range list {
-		if q.IsZero() {
-			q = resource.Quantity{Format: q.Format} // rounding 0e-999999999 would take minutes
-		}
 		out[name] = quantity.Stored(q)
 	}
 	return out

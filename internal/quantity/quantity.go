@@ -14,12 +14,15 @@ import (
 
 // Cmp returns -1, 0 or 1 as a is less than, equal to or greater than b.
 func Cmp(a, b resource.Quantity) int {
+	if a.IsZero() || b.IsZero() { // a zero may have any exponent
+		return cmp.Compare(a.Sign(), b.Sign())
+	}
 	// These methods switch the representation of the copies, but never write to a shared decimal.
 	if size := a.AsApproximateFloat64() - b.AsApproximateFloat64(); !math.IsInf(size, 0) && !math.IsNaN(size) {
 		return a.Cmp(b)
 	}
 	// Cmp would write out 1e999999999 digit by digit, so the number of digits decides where it can.
-	if a.Sign() != b.Sign() || a.Sign() == 0 {
+	if a.Sign() != b.Sign() {
 		return cmp.Compare(a.Sign(), b.Sign())
 	}
 	if order := cmp.Compare(digits(a), digits(b)); order != 0 {
@@ -51,6 +54,9 @@ func Stored(q resource.Quantity) resource.Quantity {
 
 // RoundUp returns q rounded away from zero to a multiple of 10^scale.
 func RoundUp(q resource.Quantity, scale resource.Scale) resource.Quantity {
+	if q.IsZero() {
+		return resource.Quantity{Format: q.Format} // rounding 0e-999999999 would take minutes
+	}
 	q = q.DeepCopy()
 	q.RoundUp(scale)
 	return q

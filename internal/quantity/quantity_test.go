@@ -56,3 +56,10 @@ func TestHugeExponentsAreComparedAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAZeroMayHaveAnyExponent(t *testing.T) {
+	zero := resource.MustParse("0e-999999999")
+	assert.Equal(t, "0", quantity.String(quantity.Stored(zero)))
+	assert.Equal(t, -1, quantity.Cmp(zero, resource.MustParse("1m")))
+	assert.True(t, quantity.EqualStored(zero, resource.Quantity{}))
+}
