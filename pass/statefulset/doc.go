@@ -37,8 +37,8 @@
 //     partition. So kubectl rollout status does not apply. Read [Result] instead.
 //   - Pods and claims are not your resource's, so a watch of what it owns does not see them. RequeueAfter covers
 //     that by polling. To be quicker, watch them by label.
-//   - If the operator stops for good just as it replaces the set, a pod can outlast the owner. To rule that out, give
-//     the owner a finalizer, and remove it once Ready has the reason OwnerDeleting or NotOurs.
+//   - If the owner is deleted just as the set is being replaced, a pod can outlast it. To rule that out, give the
+//     owner a finalizer, and remove it once Ready has the reason OwnerDeleting or NotOurs.
 //   - A finalizer on the set holds up its replacement, until whoever has set it removes it.
 //   - Leave out restartedAt from the template. It is kubectl's, and is kept.
 //

@@ -141,22 +141,42 @@ func TestTheOwnerIsDeletedAfterEveryWriteOfTheReplacement(t *testing.T) {
 			w.deleteOwner()
 		}
 	}
-	scenarios["at once, while the pass goes on"] = func(t *testing.T) {
-		w := s.newWorld(t, 3)
-		w.start()
-		w.edit()
-		w.budget = 0
-		w.intercept = func(call pass.Call, send pass.Send) error {
-			err := send(call)
-			if call.Verb == pass.Orphan && err == nil {
-				require.NoError(t, w.Client.Delete(t.Context(), w.owner))
+	together(t, scenarios)
+}
+
+// The garbage collector drops the reference to an owner that is gone from a pod that it has seen with its set, and
+// may do so after the pass's last look. The finalizer keeps the owner until no pod has the set.
+func TestAFinalizerLeavesNoPodWhenTheOwnerIsDeletedAsTheSetIsOrphaned(t *testing.T) {
+	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
+	for n := range 12 { // it is a race
+		scenarios[fmt.Sprint(n)] = func(t *testing.T) {
+			w := s.newWorld(t, 3)
+			w.start()
+			w.owner.Finalizers = []string{"example.com/pass"}
+			require.NoError(t, w.Client.Update(t.Context(), w.owner))
+			w.edit()
+			w.budget = 0
+			w.intercept = func(call pass.Call, send pass.Send) error {
+				err := send(call)
+				if call.Verb == pass.Orphan && err == nil {
+					require.NoError(t, w.Client.Delete(t.Context(), w.owner))
+				}
+				return err
 			}
-			return err
+			w.until("the set is orphaned", func(statefulset.Result) bool { return len(w.called("Orphan")) > 0 })
+			w.finalize()
 		}
-		w.until("the set is orphaned", func(statefulset.Result) bool { return len(w.called("Orphan")) > 0 })
-		cluster.Await(t, "the pods are gone", func() bool { return len(w.pods()) == 0 })
 	}
 	together(t, scenarios)
+}
+
+// finalize does what the operator of a deleted owner does, and requires that the pods go.
+func (w *world) finalize() {
+	require.NoError(w.t, w.Client.Get(w.t.Context(), client.ObjectKeyFromObject(w.owner), w.owner))
+	w.until("the finalizer may go", func(r statefulset.Result) bool { return r.Ready.Reason == pass.ReasonOwnerDeleting })
+	w.owner.Finalizers = nil
+	require.NoError(w.t, w.Client.Update(w.t.Context(), w.owner))
+	cluster.Await(w.t, "the pods are gone", func() bool { return len(w.pods()) == 0 })
 }
 
 // The pod stands for one that was made just before the set was deleted, and so has no anchor.
@@ -182,12 +202,8 @@ func TestAFinalizerOnTheOwnerLeavesNoPodWhereverTheOperatorStops(t *testing.T) {
 	cluster.Await(t, "the set is gone", func() bool { return w.set() == nil })
 	require.Empty(t, w.pods()[2].OwnerReferences)
 
-	require.NoError(t, w.Client.Get(t.Context(), client.ObjectKeyFromObject(w.owner), w.owner))
 	w.intercept, w.lag = nil, func(r *statefulset.Request) { r.Pods, r.Revisions = nil, nil }
-	w.until("the finalizer may go", func(r statefulset.Result) bool { return r.Ready.Reason == pass.ReasonOwnerDeleting })
-	w.owner.Finalizers = nil
-	require.NoError(t, w.Client.Update(t.Context(), w.owner))
-	cluster.Await(t, "the pods are gone", func() bool { return len(w.pods()) == 0 })
+	w.finalize()
 }
 
 func TestReadyWaitsForClaimsThatTheCacheNeverShows(t *testing.T) {
