@@ -20,7 +20,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 )
 
-const checksumAnnotation = "reconcilekit/checksum"
+const checksumAnnotation = digest.Annotation
 
 // An input is a ConfigMap or Secret of the set that a workload reads.
 type input struct {

@@ -67,6 +67,15 @@ func (c *child) missingOnce() (missing, others specdiff.Diff, err error) {
 	return missing, others, err
 }
 
+// unfilled returns the values of Once that this pass has sent and live still lacks, apart from those in its diff.
+func (c *child) unfilled() specdiff.Diff {
+	if len(c.filled) == 0 {
+		return nil
+	}
+	missing, _, _ := c.missingOnce() // compare has failed on all that it could
+	return slices.DeleteFunc(missing, func(change specdiff.Change) bool { return !lists(c.filled, change) || lists(c.diff, change) })
+}
+
 // hasEntry spares the usual case a comparison: the path names one key of a typed Secret, and that has a value.
 func hasEntry(live pass.Object, text string) bool {
 	secret, ok := live.(*corev1.Secret)

@@ -153,9 +153,7 @@ func (s *set) settle(c *child, unsent specdiff.Diff) verdict {
 		if err := c.compare(); err != nil {
 			return s.unusable(c, err)
 		}
-		unfilled, _, _ := c.missingOnce() // compare has failed on all that it could
-		unfilled = slices.DeleteFunc(unfilled, func(change specdiff.Change) bool { return !lists(c.filled, change) || lists(c.diff, change) })
-		lost := slices.DeleteFunc(slices.Concat(c.diff, unfilled), func(change specdiff.Change) bool {
+		lost := slices.DeleteFunc(slices.Concat(c.diff, c.unfilled()), func(change specdiff.Change) bool {
 			return change.Kind == specdiff.RecordOnly || change.OtherOwner != "" || lists(unsent, change)
 		})
 		known := c.rewrites()

@@ -41,6 +41,15 @@ func (w *world) others(random *rand.Rand, n int) {
 	}
 }
 
+// round makes one pass for that spec, and gives the other controllers their chance.
+func (w *world) round(random *rand.Rand, cpu, image, size int) {
+	w.setCPU(fmt.Sprint(cpu))
+	w.setImage(fmt.Sprint("v", image))
+	w.setSize(0, fmt.Sprint(size, "Gi"))
+	w.pass()
+	w.others(random, 2)
+}
+
 // disturb lets controllers act between calls, makes calls fail, some after they have taken effect, and lets each cache lag on its own.
 func (w *world) disturb(random *rand.Rand) {
 	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
@@ -97,11 +106,7 @@ func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
 				case n == 6:
 					size++
 				}
-				w.setCPU(fmt.Sprint(cpu))
-				w.setImage(fmt.Sprint("v", image))
-				w.setSize(0, fmt.Sprint(size, "Gi"))
-				w.pass()
-				w.others(random, 2)
+				w.round(random, cpu, image, size)
 			}
 			w.run, w.lag = statefulset.Run, nil
 			w.settle()
@@ -161,11 +166,7 @@ func TestRandomStrategiesAroundAVetoedPod(t *testing.T) {
 				case n < 10:
 					w.setStrategy(random.Int32N(5)-1, 1+random.Int32N(2))
 				}
-				w.setCPU(fmt.Sprint(cpu))
-				w.setImage(fmt.Sprint("v", image))
-				w.setSize(0, fmt.Sprint(size, "Gi"))
-				w.pass()
-				w.others(random, 2)
+				w.round(random, cpu, image, size)
 			}
 			w.run, w.lag = statefulset.Run, nil
 			w.restAtAnyReason()

@@ -151,11 +151,7 @@ func TestAFinalizerLeavesNoPodWhenTheOwnerIsDeletedAsTheSetIsOrphaned(t *testing
 	for n := range 12 { // it is a race
 		scenarios[fmt.Sprint(n)] = func(t *testing.T) {
 			w := s.newWorld(t, 3)
-			w.start()
-			w.owner.Finalizers = []string{"example.com/pass"}
-			require.NoError(t, w.Client.Update(t.Context(), w.owner))
-			w.edit()
-			w.budget = 0
+			w.editUnderAFinalizer()
 			w.intercept = func(call pass.Call, send pass.Send) error {
 				err := send(call)
 				if call.Verb == pass.Orphan && err == nil {
@@ -170,6 +166,14 @@ func TestAFinalizerLeavesNoPodWhenTheOwnerIsDeletedAsTheSetIsOrphaned(t *testing
 	together(t, scenarios)
 }
 
+func (w *world) editUnderAFinalizer() {
+	w.start()
+	w.owner.Finalizers = []string{"example.com/pass"}
+	require.NoError(w.t, w.Client.Update(w.t.Context(), w.owner))
+	w.edit()
+	w.budget = 0
+}
+
 // finalize does what the operator of a deleted owner does, and requires that the pods go.
 func (w *world) finalize() {
 	require.NoError(w.t, w.Client.Get(w.t.Context(), client.ObjectKeyFromObject(w.owner), w.owner))
@@ -182,11 +186,7 @@ func (w *world) finalize() {
 // The pod stands for one that was made just before the set was deleted, and so has no anchor.
 func TestAFinalizerOnTheOwnerLeavesNoPodWhereverTheOperatorStops(t *testing.T) {
 	w := newSite(t, cluster.Shared(t)).newWorld(t, 3)
-	w.start()
-	w.owner.Finalizers = []string{"example.com/pass"}
-	require.NoError(t, w.Client.Update(t.Context(), w.owner))
-	w.edit()
-	w.budget = 0
+	w.editUnderAFinalizer()
 	w.intercept = func(call pass.Call, send pass.Send) error {
 		if len(w.called("Orphan")) > 0 {
 			return errStopped

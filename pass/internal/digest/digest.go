@@ -23,3 +23,6 @@ func Of(key string, parts ...string) string {
 	mac.Write(text)
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(text[:0])[:16])
 }
+
+// Annotation is where a pod template has the checksum of its config. One pass writes it, and the other restarts for it.
+const Annotation = "reconcilekit/checksum"

@@ -10,13 +10,14 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/internal/equal"
 	"github.com/reconcilekit/reconcilekit/internal/podtotal"
+	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/resize"
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
 
 // restartKeys are the annotations that are put into a template to restart its pods: by kubectl rollout restart, and by
 // RollOnConfigChange of package children.
-var restartKeys = []string{"kubectl.kubernetes.io/restartedAt", "reconcilekit/checksum"}
+var restartKeys = []string{"kubectl.kubernetes.io/restartedAt", digest.Annotation}
 
 // unlabelled is the revision of a pod that names none. It is no label value, and so no real revision.
 const unlabelled = "(none)"
