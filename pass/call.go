@@ -62,7 +62,7 @@ type Call struct {
 	// Patch and PatchType go with Patch.
 	Patch     []byte
 	PatchType types.PatchType
-	// Preconditions go with Delete and Orphan.
+	// Preconditions go with Delete, Orphan, Evict and TryEvict.
 	Preconditions metav1.Preconditions
 	// Manager is the field manager of a write.
 	Manager string
@@ -84,9 +84,11 @@ const (
 	Patch                     // apply Call.Patch to it
 	Delete                    // delete it under Call.Preconditions, with background propagation
 	Orphan                    // delete it under Call.Preconditions, and leave its dependents
+	Evict                     // create an Eviction for the pod, under Call.Preconditions
+	TryEvict                  // create that Eviction as a dry run
 )
 
-var verbNames = []string{"", "Get", "Create", "TryCreate", "Update", "Patch", "Delete", "Orphan"}
+var verbNames = []string{"", "Get", "Create", "TryCreate", "Update", "Patch", "Delete", "Orphan", "Evict", "TryEvict"}
 
 func (v Verb) String() string { return enum.Name("Verb", v, verbNames...) }
 
