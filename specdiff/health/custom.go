@@ -70,7 +70,7 @@ func byHints(status fields, generation int64) Status {
 	}
 	switch {
 	case slices.ContainsFunc(slices.Collect(maps.Keys(status)), isPhase), slices.ContainsFunc(conditionsOf(status), unclear):
-		return Status{Unknown, "Unrecognized", "its status is in words that no convention explains"}
+		return Status{Unknown, ReasonUnreadable, "its status is in words that no convention explains"}
 	case status.written():
 		return Status{Healthy, ReasonNoComplaint, "its controller has written a status, and reports nothing amiss"}
 	}

@@ -48,6 +48,7 @@ const (
 	ReasonUnbound                 = "Unbound"                 // Progressing: a claim is not bound, perhaps for want of a first consumer
 	ReasonFileSystemResizePending = "FileSystemResizePending" // Progressing: a claim has grown, and waits for a pod
 	ReasonNoStatus                = "NoStatus"                // Unknown: it has no status, or an empty one
+	ReasonUnreadable              = "Unreadable"              // Unknown: a field, which the message names, holds a verdict that only a [Rule] can read
 	ReasonMetadataOnly            = "MetadataOnly"            // Unknown: a PartialObjectMetadata does not show the status
 )
 
