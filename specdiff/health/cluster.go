@@ -47,11 +47,12 @@ func quota(q *corev1.ResourceQuota) Status {
 
 // disruptionBudget does not count pods: a budget that allows no disruption is doing its job.
 func disruptionBudget(b *policyv1.PodDisruptionBudget) Status {
-	if b.Status.ObservedGeneration < b.Generation {
-		return notObserved(b.Generation)
-	}
+	// A sync that fails records no generation, so to wait for one would be to wait for ever.
 	if c := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
 		return Status{Failed, c.Reason, explain("its pods cannot be counted", c.Message)}
+	}
+	if b.Status.ObservedGeneration < b.Generation {
+		return notObserved(b.Generation)
 	}
 	return Status{Healthy, "Enforced", "it is enforced"}
 }

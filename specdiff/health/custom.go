@@ -2,12 +2,7 @@ package health
 
 // This file judges custom resources, by the words in vocabulary.go.
 
-import (
-	"cmp"
-	"maps"
-	"slices"
-	"strings"
-)
+import "slices"
 
 func custom(object fields) Status {
 	spec, status, generation := object.at("spec"), object.at("status"), object.generation()
@@ -24,7 +19,11 @@ func custom(object fields) Status {
 			verdict.add(byConditions(conditionsOf(item), generation, false))
 		}
 	}
-	if verdict.State != Unknown {
+	switch verdict.State {
+	case Healthy:
+		return confirmed(verdict.Status, spec, status)
+	case Unknown:
+	default:
 		return verdict.Status
 	}
 	// Counts of zero are left out, so this is how a workload looks that has no member yet.
@@ -34,47 +33,94 @@ func custom(object fields) Status {
 	return byHints(status, generation)
 }
 
+// byConventions reads what a status, or a part of one, says of itself.
 func byConventions(spec, status fields, generation int64) Status {
-	phase := byPhase(status, phaseFields.Has)
-	verdict := worst{byConditions(conditionsOf(status), generation, phase.State == Healthy)}
-	verdict.add(phase)
+	all := conditionsOf(status)
+	phase := worst{byPhase(status, phaseFields.Has)}
+	phase.add(bySwitches(status, summarySwitches.Has))
+	verdict := worst{byConditions(all, generation, phase.State == Healthy)}
+	verdict.add(phase.Status)
 	if verdict.State == Unknown {
 		verdict.add(byPhase(status, namedLikePhase))
 	}
-	verdict.add(byReplicas(spec, status, verdict.State == Healthy))
+	verdict.add(byCounts(spec, status, verdict.State == Healthy))
+	if verdict.State == Unknown {
+		verdict.add(bySwitches(status, isVerdictSwitch))
+	}
+	// Beside good news an error may be a leftover, and while work goes on so may the last one.
+	if verdict.State == Unknown || verdict.State == Progressing {
+		verdict.add(byErrors(status, verdict.State == Unknown))
+	}
+	return verdict.Status
+}
+
+// confirmed holds a good verdict against the rest of the status, unless the controller has summed that up itself.
+func confirmed(good Status, spec, status fields) Status {
+	if conditionsOf(status).summarized() || bySwitches(status, summarySwitches.Has).State == Healthy || hasEnded(status) {
+		return good
+	}
+	verdict := worst{good}
+	parts, _ := partsOf(status, isAboutNow)
+	for _, p := range parts[1:] {
+		// A part that is paused or switched off was most likely not asked for. Its generation may be another object's.
+		if found := byConventions(nil, p.fields, 0); p.depth <= nearParts && found.State != Suspended && p.statesItself() {
+			verdict.add(p.locate(found))
+		}
+	}
+	if verdict.State == Healthy && byPhase(status, phaseFields.Has).State == Unknown && byCounts(spec, status, false).State != Healthy {
+		if name := unreadPhase(status, phaseFields.Has); name != "" {
+			return parts[0].unreadable(name)
+		}
+	}
 	return verdict.Status
 }
 
 // byHints judges a status that follows no convention at its top. Weaker signs are read only where the stronger
 // ones say nothing.
 func byHints(status fields, generation int64) Status {
-	var verdict worst
-	for _, name := range slices.Sorted(maps.Keys(status)) {
-		verdict.add(byConventions(nil, status.at(name), generation))
-		if text, _ := status[name].(string); text != "" && meaning(name) == Failed && !strings.HasSuffix(name, "Time") {
-			verdict.add(condition{name: name, status: text}.as(Failed))
-		}
+	parts, complete := partsOf(status, isAboutNow)
+	verdict := worst{byParts(parts, generation)}
+	if verdict.State == Unknown {
+		parts, complete = partsOf(status, isLatest)
+		verdict.add(byParts(parts, generation))
 	}
 	if verdict.State == Unknown {
-		verdict.add(byPhase(status, func(name string) bool { return meaning(name) == Healthy || name == "message" || name == "reason" }))
-	}
-	if verdict.State != Unknown {
-		return verdict.Status
-	}
-	isPhase := func(name string) bool {
-		return (phaseFields.Has(name) || namedLikePhase(name)) && status.text(name) != ""
-	}
-	// A condition of unknown polarity may be a complaint, unless its reason says otherwise.
-	unclear := func(c condition) bool {
-		return meaning(c.name) == Unknown && (!c.isTrue() || meaning(c.reason) != Healthy)
+		verdict.add(byPhase(status, func(name string) bool { return meaning(name) == Healthy || remarkFields.Has(name) }))
 	}
 	switch {
-	case slices.ContainsFunc(slices.Collect(maps.Keys(status)), isPhase), slices.ContainsFunc(conditionsOf(status), unclear):
-		return Status{Unknown, ReasonUnreadable, "its status is in words that no convention explains"}
-	case status.written():
-		return Status{Healthy, ReasonNoComplaint, "its controller has written a status, and reports nothing amiss"}
+	case verdict.State != Unknown && verdict.State != Healthy:
+		return verdict.Status
+	case verdict.State == Unknown && !status.written():
+		return noStatus
+	case !complete:
+		return Status{Unknown, ReasonUnreadable, "its status is too large or too deep to be read"}
 	}
-	return noStatus
+	for _, p := range parts {
+		var name string
+		switch {
+		case verdict.State == Unknown:
+			name = unreadVerdict(p.fields)
+		case p.depth == 0: // one good part does not speak for the whole
+			name = unreadConvention(p.fields)
+		case byConventions(nil, p.fields, generation).State == Unknown: // nor for a sibling
+			name = unreadPhase(p.fields, phaseFields.Has)
+		}
+		if name != "" {
+			return p.unreadable(name)
+		}
+	}
+	if verdict.State == Healthy {
+		return verdict.Status
+	}
+	return Status{Healthy, ReasonNoComplaint, "its controller has written a status, in which nothing is a verdict"}
+}
+
+func byParts(parts []part, generation int64) Status {
+	var verdict worst
+	for _, p := range parts[1:] {
+		verdict.add(p.locate(byConventions(nil, p.fields, generation)))
+	}
+	return verdict.Status
 }
 
 // worst keeps the first status of the worst state.
@@ -86,138 +132,4 @@ func (w *worst) add(status Status) {
 	if w.Reason != ReasonUnobserved && (status.Reason == ReasonUnobserved || gravity[status.State] > gravity[w.State]) {
 		w.Status = status
 	}
-}
-
-func byConditions(all conditions, generation int64, summarized bool) Status {
-	summarized = summarized || slices.ContainsFunc(all, func(c condition) bool { return summaries.Has(c.name) && c.isTrue() })
-	current := slices.ContainsFunc(all, func(c condition) bool { return c.generation >= generation })
-	var verdict worst
-	for _, c := range all {
-		state := c.state(summarized)
-		switch {
-		case !c.olderThan(generation):
-			if state != Unknown {
-				verdict.add(c.as(state))
-			}
-		// Beside current conditions, an old one of a step that runs only once is no sign of work to come.
-		case summaries.Has(c.name) || vital.Has(c.name) || !current:
-			return notObserved(generation)
-		}
-	}
-	return verdict.Status
-}
-
-// state reads one condition. Beside a summary that is True, or a phase that is good,
-// only the vital ones can count against the object.
-func (c condition) state(summarized bool) State {
-	if !c.isTrue() && (c.severity == "Info" || c.severity == "Warning") && !summaries.Has(c.name) {
-		return Unknown
-	}
-	switch named := meaning(c.name); {
-	case named == Healthy && c.isTrue() && endings.Has(c.name) && meaning(c.reason) == Failed:
-		return Failed
-	case named == Healthy && c.isTrue():
-		return Healthy
-	case named == Healthy:
-		all := words(c.name)
-		if summarized && !vital.Has(c.name) && !vitalWords.Has(all[len(all)-1]) {
-			return Unknown
-		}
-		return c.shortfall()
-	case (named == Progressing || named == Unknown && !summarized) && c.isFalse() && meaning(c.reason) == Failed:
-		return Failed
-	case !c.isTrue():
-		return Unknown
-	case named == Progressing && meaning(c.reason) == Healthy: // a Deployment's Progressing stays True at the end
-		return Unknown
-	case named == Progressing:
-		return c.shortfall()
-	default:
-		return named
-	}
-}
-
-// shortfall tells by its reason why a condition is not as it should be.
-func (c condition) shortfall() State {
-	switch state := meaning(c.reason); {
-	case state == Failed && (c.isFalse() || c.isTrue()), state == Suspended:
-		return state
-	case c.isFalse() && (c.severity == "Error" || verdicts.Has(c.name) && state != Progressing):
-		return Failed
-	}
-	return Progressing
-}
-
-// byPhase reads the fields that hold a state in a word, and a switch named ready.
-func byPhase(status fields, holdsPhase func(name string) bool) Status {
-	var verdict worst
-	for _, name := range slices.Sorted(maps.Keys(status)) {
-		if name == "ready" {
-			if ready := (condition{name: name, status: status.text(name)}); ready.isTrue() {
-				verdict.add(ready.as(Healthy))
-			} else if ready.isFalse() {
-				verdict.add(ready.as(Progressing))
-			}
-		}
-		if !holdsPhase(name) {
-			continue
-		}
-		phase := status.text(name)
-		for _, inner := range slices.Sorted(maps.Keys(phaseFields)) { // as in health: {status: Degraded}
-			phase = cmp.Or(phase, status.at(name).text(inner))
-		}
-		if state := meaning(phase); state != Unknown {
-			verdict.add(condition{name: name, status: phase}.as(state))
-		}
-	}
-	return verdict.Status
-}
-
-func namedLikePhase(name string) bool {
-	return slices.ContainsFunc(phaseEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) && !notNow.Has(words(name)[0])
-}
-
-// byReplicas compares the counts that the status has. A count of zero is often left out, so where nothing else
-// vouches for the object, a total without a count of the available members is not enough.
-func byReplicas(spec, status fields, vouched bool) Status {
-	existing, counted := status.number("replicas")
-	wanted, asked := firstNumber(spec, wantedFields)
-	if !asked {
-		wanted = existing
-	}
-	available, availableKnown := firstNumber(status, availableFields)
-	updated, updatedKnown := firstNumber(status, updatedFields)
-	switch {
-	case !asked && !counted, !availableKnown && !counted:
-		return Status{}
-	case !availableKnown && vouched:
-		available = existing
-	case !availableKnown && !updatedKnown && existing == wanted && wanted > 0 && !asked:
-		return Status{}
-	}
-	if !updatedKnown {
-		updated = wanted
-	}
-	return pods{
-		wanted: int32(wanted), existing: int32(existing), available: int32(available),
-		updated: int32(updated), toUpdate: int32(toUpdate(spec.at("updateStrategy"), wanted)),
-	}.status()
-}
-
-// toUpdate reads a strategy that is written like a StatefulSet's.
-func toUpdate(strategy fields, wanted int64) int64 {
-	if strategy.text("type") == "OnDelete" {
-		return 0
-	}
-	partition, _ := strategy.at("rollingUpdate").number("partition")
-	return wanted - partition
-}
-
-func firstNumber(f fields, names []string) (int64, bool) {
-	for _, name := range names {
-		if number, ok := f.number(name); ok {
-			return number, true
-		}
-	}
-	return 0, false
 }

@@ -1,8 +1,8 @@
 // Package health answers the question that follows every write: has this object become what it was asked to be?
 //
 // [Of] reads the object's status, typed or unstructured, and gives a [State] with a reason and a sentence. It
-// knows every built-in kind, and reads custom resources by the conventions that most of them follow. Where one
-// of yours does not, give a [Rule].
+// knows every built-in kind, volume snapshots and the Gateway API, and reads other custom resources by the
+// conventions that most of them follow. Where one of yours does not, give a [Rule].
 //
 // # Traps
 //

@@ -1,7 +1,9 @@
 package health
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 )
 
@@ -12,6 +14,8 @@ func (f fields) at(name string) fields {
 	inner, _ := f[name].(map[string]any)
 	return inner
 }
+
+func (f fields) names() []string { return slices.Sorted(maps.Keys(f)) }
 
 func (f fields) list(name string) []fields {
 	var found []fields
@@ -76,6 +80,8 @@ func written(value any, depth int) bool {
 		}
 		return false
 	case []any:
+		return len(value) > 0
+	case []map[string]any:
 		return len(value) > 0
 	}
 	return value != nil && !reflect.ValueOf(value).IsZero()

@@ -20,14 +20,14 @@ import (
 //  1. An object that is being deleted is Terminating.
 //  2. One whose status is from an older generation is Progressing.
 //  3. A [Rule] for its Go type has the last word on all that follows.
-//  4. A built-in kind is judged by what its controller reports. A workload is Healthy once it has exactly the
-//     pods that it should have, all available, and all updated that its strategy will update. A Job is Healthy
-//     once it is complete. A kind without a status is Healthy when it exists.
+//  4. A built-in kind, a volume snapshot or a kind of the Gateway API is judged by what its controller reports. A
+//     workload is Healthy once it has exactly the pods that it should have, all available, and all updated that
+//     its strategy will update. A Job is Healthy once it is complete. A kind without a status is Healthy when it exists.
 //  5. A custom resource whose spec says suspend or paused is Suspended, even with a status from an older generation.
-//  6. Otherwise its conditions, its phase and its replica counts are read, and the worst of them stands.
-//  7. If they say nothing, the same is looked for one level down. Failing that, a status that has been written
-//     and shows no trouble is Healthy, with [ReasonNoComplaint]. An empty one, or a phase or condition in
-//     words that no convention explains, is Unknown.
+//  6. Otherwise its conditions, phase, switches and counts are read, and the worst of them stands. So are those
+//     of the parts of its status, unless a summary such as Ready is true, or a run has ended well.
+//  7. If they say nothing, a status with a field that could be a verdict is Unknown, with [ReasonUnreadable].
+//     Any other is Healthy, with [ReasonNoComplaint], and an empty one is Unknown, with [ReasonNoStatus].
 //
 // It returns an error for a nil, a list, an unstructured object without a kind, and a built-in object whose
 // fields have the wrong types.
@@ -88,10 +88,13 @@ func anyKind(object runtime.Object) (Status, error) {
 	if metadata.GetDeletionTimestamp() != nil {
 		return terminating, nil
 	}
-	kind := builtin.KindOf(object)
+	kind := kindOf(object)
 	judge, known := judges[kind]
+	if !known {
+		judge, known = addOnJudges[kind]
+	}
 	// A custom Go type need not state its kind, and its empty group is not the core group.
-	if !known && kind.Kind != "" && builtin.Is(kind) {
+	if !known && (kind.Kind != "" && builtin.Is(kind) || addOnsWithoutStatus.Has(kind)) {
 		return exists, nil
 	}
 	if _, partial := object.(*metav1.PartialObjectMetadata); partial {

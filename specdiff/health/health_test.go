@@ -118,7 +118,7 @@ func TestWorkloads(t *testing.T) {
 		row{"the generation before", three + status(old, done), health.Progressing},
 		row{"1 of 3 updated, 3 available", three + status(seen, "replicas: 3, updatedReplicas: 1, availableReplicas: 3"), health.Progressing},
 		row{"an old pod is left", three + status(seen, "replicas: 4, updatedReplicas: 3, availableReplicas: 3"), health.Progressing},
-		row{"pods still terminate", three + status(seen, done, "terminatingReplicas: 1"), health.Progressing},
+		row{"pods still terminate", three + status(seen, done, "terminatingReplicas: 1"), health.Healthy},
 		row{"one replica by default", status(seen, conditions("ReplicaFailure=True")), health.Progressing},
 		row{"zero replicas", "spec: {replicas: 0}, " + status(seen), health.Healthy},
 		row{"past its deadline", three + status(seen, conditions("Progressing=False/ProgressDeadlineExceeded")), health.Failed},
@@ -226,6 +226,8 @@ func TestOtherBuiltInKinds(t *testing.T) {
 		check(t, "policy/"+version+" PodDisruptionBudget",
 			row{"the generation before", status(old), health.Progressing},
 			row{"allows nothing", status(seen, conditions("DisruptionAllowed=False/InsufficientPods")), health.Healthy},
+			row{"has never been able to count", status(conditions("DisruptionAllowed=False/SyncFailed")), health.Failed},
+			row{"cannot count since an edit", status(old, conditions("DisruptionAllowed=False/SyncFailed")), health.Failed},
 			row{"cannot count", status(seen, conditions("DisruptionAllowed=False/SyncFailed")), health.Failed})
 	}
 	check(t, "autoscaling/v2 HorizontalPodAutoscaler",

@@ -41,8 +41,9 @@ func (s *State) UnmarshalText(text []byte) error { return enum.Read("State", s, 
 // The reasons that a caller may want to tell from others of the same State.
 const (
 	ReasonExists                  = "Exists"                  // Healthy: nothing more is asked of its kind
-	ReasonNoComplaint             = "NoComplaint"             // Healthy: it has a status, which follows no convention and shows no trouble
+	ReasonNoComplaint             = "NoComplaint"             // Healthy: it has a status, in which nothing could be a verdict
 	ReasonOutdatedPods            = "OutdatedPods"            // Healthy: OnDelete or a partition leaves some pods as they were
+	ReasonTerminatingPods         = "TerminatingPods"         // Healthy: it has all its pods, and some that it no longer needs have yet to stop
 	ReasonUnobserved              = "Unobserved"              // Progressing: the status is from an older generation
 	ReasonNoAddress               = "NoAddress"               // Progressing: a load balancer or an Ingress has no address
 	ReasonUnbound                 = "Unbound"                 // Progressing: a claim is not bound, perhaps for want of a first consumer

@@ -81,3 +81,14 @@ func attachment(a *storagev1.VolumeAttachment) Status {
 	}
 	return Status{Progressing, "Attaching", "the volume is not attached"}
 }
+
+// snapshot reads a status whose error is that of the last attempt to take it.
+func snapshot(object fields) Status {
+	switch status := object.at("status"); {
+	case status["readyToUse"] == true:
+		return Status{Healthy, "Ready", "it is ready to use"}
+	case status.at("error") != nil:
+		return Status{Failed, "SnapshotFailed", explain("it could not be taken", status.at("error").text("message"))}
+	}
+	return Status{Progressing, "NotReady", "it is not ready to use"}
+}

@@ -14,8 +14,8 @@ func wordSet(text string) sets.Set[string] { return sets.New(strings.Fields(text
 
 var (
 	// badWords tell of an error.
-	badWords = wordSet(`aborted backoff broken conflict conflicted crash crashed critical degraded denied err error errored
-		errors exceeded expired fail failed failing failure failures fatal faulted forbidden infeasible invalid lost misconfigured
+	badWords = wordSet(`aborted backoff broken canceled cancelled conflict conflicted crash crashed critical degraded denied err error errored
+		errors exceeded expired evicted fail failed failing failure failures fatal faulted forbidden infeasible invalid killed lost misconfigured missing
 		noncompliant offline red refused rejected stalled timeout unable unauthorized unavailable unhealthy unreachable
 		unrecoverable unschedulable unsupported`)
 	// busyWords tell of work that is under way or yet to begin.
@@ -28,7 +28,7 @@ var (
 	pausedWords = wordSet(`halted hibernated hibernating paused stopped suspended`)
 	// goodWords tell that what was asked for is there.
 	goodWords = wordSet(`accepted active admitted applied attached available bound complete completed compliant configured
-		connected created deployed discovered done enabled established finished green healthy installed issued ok online programmed
+		connected created deployed discovered done enabled established finished green healthy installed issued ok online passed programmed
 		provisioned published ready reconciled registered resolved running succeeded success successful synced synchronized valid
 		validated verified`)
 
@@ -36,16 +36,30 @@ var (
 	summaries = wordSet(`Ready Available Healthy Succeeded Complete Completed`)
 	// vital conditions count when they are not True even beside a summary that is, as do those that end in vitalWords.
 	vital      = wordSet(`Accepted Available Healthy Programmed Ready Reconciled ResolvedRefs Succeeded Valid`)
-	vitalWords = wordSet(`healthy succeeded success synced`)
+	vitalWords = wordSet(`healthy installed succeeded success synced`)
 	// verdicts are the conditions that are Unknown while work goes on, so that False is a failure.
-	verdicts = wordSet(`Accepted ResolvedRefs Succeeded Valid`)
+	verdicts = wordSet(`Accepted Admitted ResolvedRefs Succeeded Valid`)
 	// endings are the conditions that say that a run is over, and leave it to their reason to say how it went.
 	endings = wordSet(`Complete Completed Finished`)
 	// phaseFields are the fields of a status that hold its state in a word, and phaseEndings end the names of more.
 	phaseFields  = wordSet(`phase state status health`)
-	phaseEndings = []string{"Phase", "State", "Status", "Health"}
+	phaseEndings = wordSet(`phase state status health result outcome verdict`)
+	// warningWords are short of health in a phase, though not in a condition, where they mark a mere hint.
+	warningWords = wordSet(`warn warning`)
+	// finalWords say in a phase that a run is over, so that a part which failed on the way no longer counts.
+	finalWords = wordSet(`complete completed done finished succeeded success successful`)
+	// summarySwitches are the booleans that speak for the whole object.
+	summarySwitches = wordSet(`ready healthy readyToUse isReady isHealthy`)
+	// settingWords mark a boolean that repeats a setting, and so is no verdict.
+	settingWords = wordSet(`allow allowed default disabled enable enabled use`)
+	// remarkFields explain a verdict, and so show that there is one.
+	remarkFields = wordSet(`message reason`)
+	// errorWords name the fields that hold what went wrong.
+	errorWords = wordSet(`err error errors failure failures`)
+	// labelEndings end the names of fields whose text is a name or a time, whatever its words.
+	labelEndings = wordSet(`at class id ids image name names namespace policy ref time timestamp type url version`)
 	// notNow begin the names of fields that hold another state than the present one.
-	notNow = wordSet(`desired expected last previous requested target`)
+	notNow = wordSet(`desired expected history last old past previous recent requested spec target template`)
 	// pauseFields are the switches of a spec that halt its controller.
 	pauseFields = []string{"suspend", "suspended", "pause", "paused"}
 	// nestedLists are the lists of a status whose items have conditions of their own, as in Gateway API.
@@ -54,6 +68,23 @@ var (
 	wantedFields    = []string{"replicas", "instances"}
 	availableFields = []string{"availableReplicas", "readyReplicas", "readyInstances", "readyMembers"}
 	updatedFields   = []string{"updatedReplicas", "updatedReadyReplicas", "upToDateReplicas"}
+	// memberWords, roles and fillerWords make up the names of other counts.
+	memberWords = wordSet(`brokers instances machines members nodes pods replicas servers shards tasks workers`)
+	fillerWords = wordSet(`count num number of scheduled size status`)
+	roles       = map[string]role{
+		"desired": wantedMembers, "expected": wantedMembers, "total": wantedMembers,
+		"available": readyMembers, "healthy": readyMembers, "ready": readyMembers, "updated": updatedMembers,
+	}
+)
+
+// A role says which members a count is of.
+type role uint8
+
+const (
+	existingMembers role = iota
+	wantedMembers
+	readyMembers
+	updatedMembers
 )
 
 // words splits CamelCase, snake_case and sentences into words in lower case. A prefix such as "a.io/" is dropped.
@@ -75,10 +106,12 @@ func words(text string) []string {
 // meaning gives the state that a phase, a reason or a condition's type names, or Unknown.
 func meaning(text string) State {
 	all := words(text)
-	negated := slices.ContainsFunc(all, func(word string) bool { return word == "not" || word == "no" || word == "non" || word == "partially" })
+	negated := isNegated(all)
 	switch bad, good := slices.ContainsFunc(all, badWords.Has), slices.ContainsFunc(all, goodWords.Has); {
 	case negated && bad:
 		return Unknown
+	case slices.Contains(all, "out") && slices.Contains(all, "sync"):
+		return Progressing
 	case negated && good:
 		return Progressing
 	case negated:
@@ -95,4 +128,8 @@ func meaning(text string) State {
 		return Healthy
 	}
 	return Unknown
+}
+
+func isNegated(all []string) bool {
+	return slices.ContainsFunc(all, func(word string) bool { return word == "not" || word == "no" || word == "non" || word == "partially" })
 }

@@ -23,8 +23,8 @@ func (p pods) status() Status {
 		return progressing("ScalingDown", "it has %d pods, and should have %d", p.existing, p.wanted)
 	case p.available < p.wanted:
 		return progressing("Unavailable", "%d of %d pods are available", p.available, p.wanted)
-	case p.terminating > 0:
-		return progressing("ScalingDown", "%d pods are still terminating", p.terminating)
+	case p.terminating > 0: // on a dead node that takes for ever
+		return Status{Healthy, ReasonTerminatingPods, fmt.Sprintf("all pods are up to date and available, and %d old ones are terminating", p.terminating)}
 	case p.updated < p.wanted:
 		return Status{Healthy, ReasonOutdatedPods, fmt.Sprintf(
 			"all pods are available, and its update strategy leaves %d of %d outdated", p.wanted-p.updated, p.wanted)}
