@@ -1,13 +1,9 @@
 package capacity
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reconcilekit/reconcilekit/internal/excerpt"
+	"github.com/reconcilekit/reconcilekit/internal/yamlfile"
 )
 
 const kubeletKind = "KubeletConfiguration"
@@ -38,7 +35,7 @@ func (d *draft) readConfig(data []byte) *field.Error {
 	served, isConfigz := doc["kubeletconfig"]
 	if isConfigz {
 		doc, path = nil, path.Child("kubeletconfig")
-		if served.decode(&doc) != nil || doc == nil {
+		if served.Decode(&doc) != nil || doc == nil {
 			return field.Invalid(path, field.OmitValueType{}, "must be a KubeletConfiguration")
 		}
 	}
@@ -58,7 +55,7 @@ func (d *draft) refuseNulls(doc document, path *field.Path) *field.Error {
 		if _, isMap := s.value.(*mapValue); !isMap {
 			continue
 		}
-		entries, _ := doc[s.key].stringMap()
+		entries, _ := stringMap(doc[s.key])
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			if entries[key] == nil {
 				return field.Required(path.Child(s.key).Key(excerpt.Of(key)), "")
@@ -95,7 +92,7 @@ func (d *draft) readDropIn(data []byte, path *field.Path) *field.Error {
 func (d *draft) patch(doc document, path *field.Path) *field.Error {
 	for _, h := range header {
 		var got string
-		if y, stated := doc[h.key]; stated && (y.decode(&got) != nil || got != h.want) {
+		if y, stated := doc[h.key]; stated && (y.Decode(&got) != nil || got != h.want) {
 			return field.NotSupported(path.Child(h.key), excerpt.Of(got), []string{h.want})
 		}
 	}
@@ -122,77 +119,44 @@ func (d *draft) patch(doc document, path *field.Path) *field.Error {
 }
 
 // document is the top level of a file.
-type document map[string]yamlValue
+type document map[string]yamlfile.Value
 
-const maxAliasedBytes = 16 * maxInput
-
-// alias matches every YAML alias, and little else. The optional NUL is for UTF-16.
-var alias = regexp.MustCompile(`\*\x00?[\w-]`)
+const (
+	maxAliasedBytes   = 16 * maxInput
+	notAConfiguration = "must be a KubeletConfiguration in YAML or JSON"
+)
 
 // parseDocument reads the first YAML document of a file, as the kubelet does. If that is of another kind, as in
 // kubeadm's files, it reads the first KubeletConfiguration.
 func parseDocument(data []byte, path *field.Path) (document, *field.Error) {
-	// Each use of an alias can cost as much as reading the whole file again.
-	if allowed := maxAliasedBytes / len(data); len(alias.FindAllIndex(data, allowed+1)) > allowed {
-		return nil, field.Invalid(path, field.OmitValueType{}, fmt.Sprintf("a file of its size may use %d YAML aliases", allowed))
-	}
 	var other document
-	for decoder := yaml.NewDecoder(bytes.NewReader(plainJSON(data))); ; {
+	for root, err := range yamlfile.Documents(data, maxAliasedBytes) {
 		var (
-			root yamlValue
 			doc  document
 			kind string
 		)
-		err := decoder.Decode(&root)
 		switch {
-		case errors.Is(err, io.EOF) && other != nil:
-			return other, nil // to be refused for its kind
-		case err != nil && !errors.Is(err, io.EOF):
+		case err != nil:
 			return nil, field.Invalid(path, field.OmitValueType{}, err.Error())
-		case err != nil, root.decode(&doc) != nil:
-			return nil, field.Invalid(path, field.OmitValueType{}, "must be a KubeletConfiguration in YAML or JSON")
+		case root.Decode(&doc) != nil:
+			return nil, field.Invalid(path, field.OmitValueType{}, notAConfiguration)
 		case doc == nil:
-		case doc["kind"].decode(&kind) == nil && (kind == kubeletKind || kind == "" && other == nil):
+		case doc["kind"].Decode(&kind) == nil && (kind == kubeletKind || kind == "" && other == nil):
 			return doc, nil
 		case other == nil:
 			other = doc
 		}
 	}
-}
-
-// plainJSON rewrites JSON without the tabs and escapes that YAML lacks, and leaves anything else alone.
-func plainJSON(data []byte) []byte {
-	text := bytes.TrimPrefix(data, []byte("\uFEFF"))
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var decoded any
-	if !json.Valid(text) || decoder.Decode(&decoded) != nil {
-		return data
+	if other == nil {
+		return nil, field.Invalid(path, field.OmitValueType{}, notAConfiguration)
 	}
-	plain, _ := json.Marshal(decoded) // What was decoded encodes.
-	return plain
-}
-
-// yamlValue is a value that has yet to be decoded; the zero value is null. Decoding on demand keeps the
-// text of an unquoted number, and never expands the aliases of an unrelated key.
-type yamlValue struct{ unmarshal func(any) error }
-
-func (y *yamlValue) UnmarshalYAML(unmarshal func(any) error) error {
-	y.unmarshal = unmarshal
-	return nil
-}
-
-func (y yamlValue) decode(into any) error {
-	if y.unmarshal == nil {
-		return nil
-	}
-	return y.unmarshal(into)
+	return other, nil // to be refused for its kind
 }
 
 // stringMap returns nil for null, as the map and as a value in it.
-func (y yamlValue) stringMap() (map[string]*string, error) {
+func stringMap(y yamlfile.Value) (map[string]*string, error) {
 	var entries map[string]*string
-	err := y.decode(&entries)
+	err := y.Decode(&entries)
 	if typeErr := (*yaml.TypeError)(nil); errors.As(err, &typeErr) {
 		err = errors.New(typeErr.Errors[0])
 	}

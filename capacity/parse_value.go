@@ -6,12 +6,14 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/reconcilekit/reconcilekit/internal/yamlfile"
 )
 
 // value is where a setting is kept, and how its type is written in a file and in a flag.
 type value interface {
 	// patch applies a file's value as a merge patch does.
-	patch(yamlValue) error
+	patch(yamlfile.Value) error
 	// set applies a flag's text.
 	set(string) error
 }
@@ -23,9 +25,9 @@ var (
 
 type stringValue struct{ to *string }
 
-func (v stringValue) patch(y yamlValue) error {
+func (v stringValue) patch(y yamlfile.Value) error {
 	*v.to = ""
-	if y.decode(v.to) != nil {
+	if y.Decode(v.to) != nil {
 		return errors.New("must be a string")
 	}
 	return nil
@@ -38,10 +40,10 @@ func (v stringValue) set(text string) error {
 
 type intValue struct{ to *int32 }
 
-func (v intValue) patch(y yamlValue) error {
+func (v intValue) patch(y yamlfile.Value) error {
 	// Decoding into an integer would cut off a fraction.
 	var n float64
-	if y.decode(&n) != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
+	if y.Decode(&n) != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
 		return fmt.Errorf("%w, without quotes", errNotInt)
 	}
 	*v.to = int32(n)
@@ -60,9 +62,9 @@ func (v intValue) set(text string) error {
 // boolValue is given nil when a file unsets it.
 type boolValue func(*bool)
 
-func (v boolValue) patch(y yamlValue) error {
+func (v boolValue) patch(y yamlfile.Value) error {
 	var on *bool
-	if y.decode(&on) != nil {
+	if y.Decode(&on) != nil {
 		return errNotBool
 	}
 	v(on)
@@ -84,8 +86,8 @@ type mapValue struct {
 	flagged   bool
 }
 
-func (v *mapValue) patch(y yamlValue) error {
-	entries, err := y.stringMap()
+func (v *mapValue) patch(y yamlfile.Value) error {
+	entries, err := stringMap(y)
 	if err != nil {
 		return err
 	}

@@ -1,15 +1,10 @@
 package schema
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"math"
-	"regexp"
 
-	"go.yaml.in/yaml/v2"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"github.com/reconcilekit/reconcilekit/internal/yamlfile"
 )
 
 const (
@@ -26,41 +21,21 @@ func readDocuments(file []byte) ([]any, error) {
 	if len(file) > maxSchemaSize {
 		return nil, fmt.Errorf("is larger than %d bytes", maxSchemaSize)
 	}
-	var root any
-	if utiljson.Unmarshal(bytes.TrimPrefix(file, []byte("\uFEFF")), &root) == nil {
-		return []any{root}, nil
-	}
-	if allowed := maxAliasedBytes / max(len(file), 1); countAliases(file) > allowed {
-		return nil, fmt.Errorf("has more than the %d YAML aliases that a file of its size may use", allowed)
-	}
 	var documents []any
 	room := 2 * maxSchemaSize
-	for decoder := yaml.NewDecoder(bytes.NewReader(file)); ; {
+	for root, err := range yamlfile.Documents(file, maxAliasedBytes) {
 		var document any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
+		if err == nil {
+			err = root.Decode(&document)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("is not an object in JSON or YAML: %.300s", err.Error())
 		}
 		if documents = append(documents, fromYAML(document, &room)); room < 0 {
 			return nil, errExpands
 		}
 	}
-}
-
-var anchorOrAlias = regexp.MustCompile(`[&*][\w-]+`)
-
-// countAliases passes over a star that no anchor stands before, such as emphasis in a description.
-func countAliases(file []byte) (count int) {
-	anchors := map[string]bool{}
-	for _, word := range anchorOrAlias.FindAll(bytes.ReplaceAll(file, []byte{0}, nil), -1) { // NULs are UTF-16's
-		if word[0] == '&' {
-			anchors[string(word[1:])] = true
-		} else if anchors[string(word[1:])] {
-			count++
-		}
-	}
-	return count
+	return documents, nil
 }
 
 // fromYAML returns a decoded YAML value as JSON would decode, and takes its size from room.
