@@ -24,6 +24,8 @@ func TestARevisionIsLostOnlyWhenTheServerSaysSo(t *testing.T) {
 		}}
 	}
 	const sound = `{"spec":{"template":"old"}}`
+	newer := made("db-1", sound)
+	newer[0].Annotations = map[string]string{"reconcilekit/revision-format": "2"}
 	for _, tc := range []struct {
 		name, id         string
 		cache, server    revisions
@@ -41,7 +43,9 @@ func TestARevisionIsLostOnlyWhenTheServerSaysSo(t *testing.T) {
 		{name: "a client refuses to ask for this name", id: "images/db-1", unreadable: true, lost: true},
 		{name: "the server lacks it too", id: "db-1", asked: []string{"db-1"}, unreadable: true, lost: true},
 		{name: "there is nobody to ask", id: "db-1", noGet: true, unreadable: true},
-		{name: "a damaged one is lost unasked", id: "db-1", cache: made("db-1", "{}"), noGet: true, unreadable: true, lost: true},
+		{name: "a damaged one is still there", id: "db-1", cache: made("db-1", "{}"), unreadable: true},
+		{name: "also if only the server has it", id: "db-1", server: made("db-1", "{}"), asked: []string{"db-1"}, unreadable: true},
+		{name: "and so is one from a newer release", id: "db-1", cache: newer, unreadable: true},
 		{name: "a failed read says nothing", id: "db-1", failure: context.DeadlineExceeded, asked: []string{"db-1"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -85,7 +86,7 @@ type Result struct {
 	// members are outdated. A cache may merely be behind, so replace a member only if its revision is [Result.Lost].
 	Unreadable []string
 
-	lost    map[string]bool
+	lost    []string
 	aliases map[string]string
 	stamp   podStamp
 }
@@ -100,9 +101,9 @@ func (r Result) Resolve(id string) string {
 	return id
 }
 
-// Lost reports whether a revision in use will never tell what its members run: [SyncWith] has not found it, or
-// it cannot be decoded. One that only the cache lacks is not lost. This is the value for resize.Request.FromLost.
-func (r Result) Lost(id string) bool { return r.lost[id] }
+// Lost reports whether a revision in use is gone: [SyncWith] has not found it on the server. One that only the cache
+// lacks is not lost, nor is one that is damaged or from a newer release. This is the value for resize.Request.FromLost.
+func (r Result) Lost(id string) bool { return slices.Contains(r.lost, id) }
 
 // Step is one request to the API server.
 type Step struct {

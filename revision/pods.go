@@ -20,7 +20,7 @@ func stampOf(h *History) podStamp {
 }
 
 // PodTemplates returns the [PodTemplate] of each of r.Revisions by ID, ready to be compared with one another. One
-// that cannot be read is left out, so that looking it up gives nil. [Result.Lost] says whether that is for good.
+// that cannot be read is left out, so that looking it up gives nil. [Result.Lost] says whether it is gone.
 func (r Result) PodTemplates() map[string]*corev1.PodTemplateSpec {
 	templates := make(map[string]*corev1.PodTemplateSpec, len(r.Revisions))
 	for id, revision := range r.Revisions {

@@ -205,10 +205,9 @@ func (p *pass) resolveMembers(r *Result) {
 		switch {
 		case e == nil || p.compare(e) != nil || !e.readable:
 			r.Unreadable = append(r.Unreadable, id)
-			if r.lost == nil {
-				r.lost = map[string]bool{}
+			if p.gone[id] {
+				r.lost = append(r.lost, id)
 			}
-			r.lost[id] = e != nil || p.gone[id]
 		case e.holds:
 			if r.aliases == nil {
 				r.aliases = map[string]string{}

@@ -98,6 +98,9 @@ func (p *setPass) assess(history revision.Result) ([]rollout.Member, map[string]
 		}
 		finding, err := resize.Next(request)
 		switch {
+		case err != nil && request.From == nil && !request.FromLost:
+			member.Method = rollout.Blocked
+			p.problem(pod, string(resize.ReasonUnknownRevision), "Revision "+member.Revision+" cannot be read, so the pod is left as it is.")
 		case err != nil:
 			member.Method = rollout.Blocked
 			p.problem(pod, string(resize.ReasonInvalidTarget), err.Error())
