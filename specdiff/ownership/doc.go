@@ -27,7 +27,7 @@
 //
 //   - The next apply deletes each field that was moved to it and that it leaves out. Migrate only from a manager
 //     that was you: "manager", a common default, may be another operator as well.
-//   - [Migrate], and [Split] with From, move ownerReferences too. An apply that leaves them out then orphans the object.
+//   - [Migrate], and [Split] with From, leave ownerReferences with their manager. To remove one by an apply, [Move] it.
 //   - A dropped field has no owner, and so no apply removes it. Prefer to move.
 //   - An atomic list or struct, such as tolerations or a selector, has one owner and moves only whole.
 //   - A cache that strips managedFields gives [ErrUntracked]. Read such an object from the server.

@@ -63,7 +63,7 @@ func Move(object metav1.Object, from, to string, paths ...string) (Edit, error) 
 // Include to itself if it used to Create or Update under the same name.
 //
 // Finalizers that were added by Update stay where they are, since few applies list them and the next one would
-// remove them. [Move] hands them over. Owner references do move: list them in the next apply, or it removes them.
+// remove them. So do all owner references, without which the object would be an orphan. [Move] hands either over.
 func Migrate(object metav1.Object, to string, from ...string) (Edit, error) {
 	if len(from) == 0 {
 		return Edit{}, badInput(field.Required(field.NewPath("from"), "the managers to migrate from"))
@@ -96,9 +96,9 @@ func (l *ledger) migrate(to string, from []string) {
 	for _, source := range l.of(from...) {
 		l.move([]*entry{source}, to, func(fields *smd.Set) *smd.Set {
 			if source.applies() {
-				return fields
+				return fields.Difference(under(fields, ownerReferencesPath))
 			}
-			return fields.Difference(under(fields, finalizersPath))
+			return fields.Difference(under(fields, ownerReferencesPath, finalizersPath))
 		})
 	}
 }

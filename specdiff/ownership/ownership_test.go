@@ -148,10 +148,8 @@ func TestEdits(t *testing.T) {
 			before: entries{entry("a Update", x), entry("b Apply", y), entry("c Update", y)}, after: entries{entry("c Update", y), entry("op Apply", xy)},
 		},
 		{why: "a finalizer from Update stays", edit: migrate("op", "a"), before: entries{entry("a Update", finalizer)}},
-		{
-			why: "owner references move", edit: migrate("op", "a"),
-			before: entries{entry("a Update", ownerRef)}, after: entries{entry("op Apply", ownerRef)},
-		},
+		{why: "an owner reference stays", edit: migrate("op", "a"), before: entries{entry("a Update", ownerRef)}},
+		{why: "also one that was applied", edit: migrate("op", "a"), before: entries{entry("a Apply", ownerRef)}},
 		{why: "a finalizer that was applied moves", edit: migrate("op", "a"), before: entries{entry("a Apply", finalizer)}, after: entries{entry("op Apply", finalizer)}},
 		{why: "another version does not move", edit: migrate("op", "a"), before: entries{entry("op Apply v2", y), entry("a Update", x)}, left: []string{"x"}},
 		{

@@ -12,10 +12,11 @@ import (
 )
 
 var (
-	metadataPath    = fieldpath.MustParse("metadata")
-	labelsPath      = fieldpath.MustParse("metadata.labels")
-	annotationsPath = fieldpath.MustParse("metadata.annotations")
-	finalizersPath  = fieldpath.MustParse("metadata.finalizers")
+	metadataPath        = fieldpath.MustParse("metadata")
+	labelsPath          = fieldpath.MustParse("metadata.labels")
+	annotationsPath     = fieldpath.MustParse("metadata.annotations")
+	ownerReferencesPath = fieldpath.MustParse("metadata.ownerReferences")
+	finalizersPath      = fieldpath.MustParse("metadata.finalizers")
 )
 
 func parsePaths(texts []string) ([]fieldpath.Path, error) {

@@ -190,6 +190,25 @@ func TestMigrate(t *testing.T) {
 	require.Empty(t, s.live.Finalizers)
 }
 
+func TestMigrateLeavesNoOrphan(t *testing.T) {
+	for name, write := range map[string]func(*subject, string, string){"Create": (*subject).create, "Apply": (*subject).apply} {
+		t.Run(name, func(t *testing.T) {
+			s := newSubject(t)
+			// The garbage collector leaves an object alone whose owner is of a kind that it does not know.
+			write(s, "manager", `metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: Absent, name: a, uid: "1"}]}`+spec)
+			s.edit(func() (ownership.Edit, error) { return ownership.Migrate(s.live, "op", "manager") })
+			s.apply("op", spec)
+			require.Len(t, s.live.OwnerReferences, 1)
+
+			s.edit(func() (ownership.Edit, error) {
+				return ownership.Move(s.live, "manager", "op", "metadata.ownerReferences")
+			})
+			s.apply("op", spec)
+			require.Empty(t, s.live.OwnerReferences)
+		})
+	}
+}
+
 func TestDropKeepsTheValue(t *testing.T) {
 	s := newSubject(t)
 	s.apply("op", specWithMore)
