@@ -86,7 +86,11 @@ func (c *call) findRoot() (err error) {
 	switch {
 	case c.kindsCompared:
 	case c.previous != nil:
-		c.root, err = c.commonRoot(&c.live, &c.desired, &c.earlier)
+		if c.root, err = c.commonRoot(&c.live, &c.desired, &c.earlier); err != nil && c.isOtherVersion() {
+			if c.root, err = c.commonRoot(&c.live, &c.desired); err == nil {
+				err = c.earlier.carryOver(c.root.typ)
+			}
+		}
 	default:
 		c.root, err = c.commonRoot(&c.live, &c.desired)
 	}

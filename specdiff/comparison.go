@@ -103,7 +103,7 @@ func (c *comparison) prepareApply() error {
 // readHistory reads what others have recorded, and returns what we set before, unless that is settled.
 func (c *comparison) readHistory(settled bool) (*record.Node, error) {
 	if c.recordKey != "" {
-		c.records = history.ReadRecords(c.live.annotations(), c.recordKey)
+		c.records = history.ReadRecords(c.live.annotations(), c.recordKey, c.mapsAt)
 		c.past.Others = c.records.Others
 	}
 	if settled {
@@ -126,6 +126,13 @@ func (c *comparison) readHistory(settled bool) (*record.Node, error) {
 		return history.Record(&c.at, previous), nil
 	}
 	return nil, nil
+}
+
+// mapsAt returns the maps that the two arguments have at a path, or nil.
+func (c *comparison) mapsAt(path []string) (live, desired map[string]any) {
+	live, _ = c.live.lookup(path...).(schema.Object)
+	desired, _ = c.desired.lookup(path...).(schema.Object)
+	return live, desired
 }
 
 // convert makes the two trees, which lack what is proven to match if they may be narrow.

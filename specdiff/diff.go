@@ -62,7 +62,8 @@ type Change struct {
 	// OtherOwner is set where the value is an atomic list of plain values, such as args, that this other owner has
 	// recorded with [Track] too. The change is not made, since each would undo the other's. You give the list up, so
 	// that they can still change it, and one of the two has to stop setting it. It is also set where two owners want
-	// another order for the same items. The one whose name sorts first has its way.
+	// another order for the same items. The one whose name sorts first has its way. And it is set on a port that would
+	// have to take the place of the other owner's, since it has the same name or that one has none.
 	OtherOwner string `json:",omitempty"`
 }
 

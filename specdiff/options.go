@@ -130,7 +130,7 @@ func Schema(document []byte) Option {
 // Never removed are ignored paths, paths in another owner's record, and spec.replicas. A volume or a resource
 // claim stays, still recorded, while a container or mount that is not ours refers to it. An object whose record
 // is missing or damaged gets a new one and loses nothing. While another owner's record cannot be read, removals
-// wait. A record past 64 KiB is an error.
+// wait. A map may have any number of keys; any other record past 64 KiB is an error.
 //
 // Desired has to set a value on every pass, also a generated one: see the package's traps.
 //
@@ -144,7 +144,7 @@ func Track(owner string) Option {
 }
 
 // Previous notices removals by the desired object of the last write, in any form that desired may have; nil
-// stands for none. Beside [Track] it is read only where the object has no record yet, which is how to move
+// stands for none. Of another API version, the paths count that this one has too. Beside [Track] it is read only where the object has no record yet, which is how to move
 // from a last-applied annotation.
 func Previous(desired any) Option { return &settings{previous: desired} }
 

@@ -26,7 +26,7 @@ func TestOverlay(t *testing.T) {
 		{name: "args make sense only whole", in: container, base: "command: [c], args: [-a, '1', -b]", override: "args: [-b, -a, '2']", want: "command: [c], args: [-b, -a, '2']"},
 		{name: "an empty list can be spelled out", in: container, only: untyped, base: "args: [a]", override: "args: []", want: "args: []"},
 		{name: "and so can a false", in: podSpec, only: untyped, base: "hostNetwork: true", override: "hostNetwork: false", want: "hostNetwork: false"},
-		{name: "a null takes nothing away", in: container, base: "image: a", override: "image: null", want: "image: a"},
+		{name: "a nil in a struct takes nothing away", in: container, only: typed, base: "image: a", override: "image: null", want: "image: a"},
 		{name: "a sidecar goes last", in: podSpec, base: "containers: [{name: app, image: a}]", override: "containers: [{name: proxy}, {name: app, tty: true}]", want: "containers: [{name: app, image: a, tty: true}, {name: proxy}]"},
 		{name: "and is taken as it is", in: podSpec, base: "containers: [{name: app}]", override: "containers: [{name: b, env: [{name: P, value: a}, {name: P, value: $(P)b}]}]", want: "containers: [{name: app}, {name: b, env: [{name: P, value: a}, {name: P, value: $(P)b}]}]"},
 		{name: "resources add up by key", in: container, base: "resources: {limits: {cpu: '1', memory: 1Gi}}", override: "resources: {limits: {cpu: '2'}}", want: "resources: {limits: {cpu: '2', memory: 1Gi}}"},

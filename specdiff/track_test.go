@@ -225,11 +225,11 @@ func TestRecordSize(t *testing.T) {
 	})
 	random := rand.New(rand.NewPCG(1, 2))
 	tooLarge := map[string]*corev1.ConfigMap{
-		"would be larger": {Data: map[string]string{}},
+		"would be larger": {},
 		"too little room": {ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"a": strings.Repeat("x", 240<<10)}}},
 	}
 	for _, key := range names(10_000, func(int) string { return fmt.Sprintf("%x", random.Uint64()) }) {
-		tooLarge["would be larger"].Data[key] = ""
+		tooLarge["would be larger"].Finalizers = append(tooLarge["would be larger"].Finalizers, key) // a list, unlike a map, has a limit
 	}
 	for want, desired := range tooLarge {
 		t.Run(want, func(t *testing.T) {

@@ -34,7 +34,7 @@ func refine(t *Type, name string, schema Object) *Type {
 	return t
 }
 
-// withTransitions returns t with nothing but the schema's transition rules added, at any depth.
+// withTransitions returns t with nothing but the schema's transition rules and declared defaults added, at any depth.
 func withTransitions(t *Type, schema Object) *Type {
 	if schema == nil {
 		return t
@@ -53,7 +53,8 @@ func withTransitions(t *Type, schema Object) *Type {
 	for _, shared := range t.Fields {
 		property, _ := Lookup(schema, "properties", shared.Name).(Object)
 		f := *shared
-		if f.Type = withTransitions(f.Type, property); f.Type != shared.Type {
+		f.Declared = property["default"]
+		if f.Type = withTransitions(f.Type, property); f.Type != shared.Type || f.Declared != nil {
 			refined.put(&f)
 			changed = true
 		}

@@ -71,7 +71,7 @@ func applyTables(t *Type) {
 	name := tableName(t.Name)
 	t.Exact = exactTypes[name]
 	t.Atomic = markers[t.Name].atomic
-	t.Rewrite, t.Discard, t.Amend = rewrites[name], discards[name], amendments[name]
+	t.Rewrite, t.Discard, t.Amend, t.MakeRoom = rewrites[name], discards[name], amendments[name], roomMakers[name]
 	for _, r := range tableRules()[name] {
 		if len(r.path) > 1 {
 			*t = *t.with(r)

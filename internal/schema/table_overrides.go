@@ -29,6 +29,49 @@ var additiveItems = map[string][]string{
 	"core/v1.PreferredSchedulingTerm":  nil,
 }
 
+var roomMakers = map[string]func(before, base, override Object){
+	"core/v1.ServiceSpec": dropWithServiceType,
+	"core/v1.PodSpec": func(before, base, _ Object) {
+		if before["serviceAccountName"] != nil && base["serviceAccountName"] == nil {
+			delete(base, "serviceAccount") // or the server would bring the name back from this alias
+		}
+	},
+}
+
+// dropWithServiceType takes the node ports from a Service that stops being exposed, and gives one that starts an address.
+func dropWithServiceType(before, base, override Object) {
+	exposed := with("type", "NodePort", "LoadBalancer")
+	switch was, is := exposed(before), exposed(override) || override["type"] == nil && exposed(base); {
+	case was && !is:
+		ports, _ := base["ports"].([]any)
+		for _, port := range ports {
+			fields, _ := port.(Object)
+			delete(fields, "nodePort")
+		}
+	case !was && is && base["clusterIP"] == "None":
+		delete(base, "clusterIP")
+		delete(base, "clusterIPs")
+	}
+}
+
+// marshalledNulls are the names under which a pod template has a null when Go writes it with nothing set.
+var marshalledNulls = map[string]bool{"containers": true, "creationTimestamp": true}
+
+// MarshalsNull reports whether encoding/json writes a null under that name in a value of type t where nothing is set.
+func (t *Type) MarshalsNull(name string) bool {
+	f := t.Field(name)
+	if f == nil || f.Index == nil {
+		return t.Kind != Map && marshalledNulls[name]
+	}
+	switch f.Type.Kind {
+	case List, Map, Bytes:
+		return f.Required
+	case Time, Any:
+		return f.Required || !f.Nullable
+	}
+	return f.Required && f.Nullable
+}
+
 func addOverrideRules(s ruleSet) {
 	s.add(func(f *Field) { f.Type.Additive = true }, additive...)
 }

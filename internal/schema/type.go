@@ -59,6 +59,9 @@ type Type struct {
 	// Amend returns what else has to change for the server to take a merged object, or to store it as it
 	// would a new one.
 	Amend func(desired, live, merged Object) []Amendment
+	// MakeRoom drops from a base what an override leaves no room for, beyond what Linked says. Before is that base
+	// as it was until the override's removals.
+	MakeRoom func(before, base, override Object)
 	// Linked are those of Fields whose value depends on a sibling, or excludes one.
 	Linked    []*Field
 	byName    fieldIndex
@@ -115,6 +118,7 @@ type Field struct {
 	Rewritten bool // where it is set, the parent's Rewrite or Discard has work to do
 
 	Default   any              // what the server fills in; an empty Object for a struct that it creates
+	Declared  any              // of a built-in struct's field: the default that a CustomResourceDefinition gives it
 	Derive    func(Object) any // the same, where it depends on the parent's other fields
 	Allocated bool             // the server fills in a value that cannot be foreseen
 
@@ -228,6 +232,31 @@ func (f *Field) IsDefault(parent Object, value any) bool {
 		return f.Type.comesOf(Object(nil), object)
 	}
 	return !f.Nullable && !f.KeepsZero && f.Type.IsZero(value)
+}
+
+// IsCustomDefault is [Field.IsDefault] for a field of t inside a custom resource, where the server knows only the
+// defaults that the definition declares, also for a built-in struct.
+func (t *Type) IsCustomDefault(name string, value any) bool {
+	f, child := t.Child(name)
+	declared := f.Default
+	if t.Name != "" {
+		declared = f.Declared
+	}
+	object, isObject := Open(value).(Object)
+	switch {
+	case value == nil || f.Skipped:
+		return true
+	case declared != nil:
+		return child.comesOf(declared, value)
+	case isObject && child.Kind == Struct && !f.Nullable:
+		for name, inner := range object {
+			if !child.IsCustomDefault(name, inner) {
+				return false
+			}
+		}
+		return true
+	}
+	return !f.Nullable && !f.KeepsZero && child.IsZero(value)
 }
 
 // comesOf reports whether value is the default filled, in which the server has gone on to fill the defaults inside.

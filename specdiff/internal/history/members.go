@@ -165,6 +165,14 @@ func (l *List) KeeperOfOrder(positions []int) string {
 	return ""
 }
 
+// OtherOwnerOf returns another owner who has recorded a live item, or "". In managedFields that is no obstacle.
+func (l *List) OtherOwnerOf(j int) string {
+	if others := l.othersOfItem(j); len(others) > 0 && l.apply == nil {
+		return others[0].Owner
+	}
+	return ""
+}
+
 func (l *List) othersOfItem(j int) []Other {
 	if l.live.Keys == nil {
 		return l.OthersOf(j)

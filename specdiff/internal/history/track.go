@@ -26,7 +26,8 @@ type Records struct {
 	// OtherIsUnreadable is set where another owner's record is, so that nothing is known to be ours alone.
 	OtherIsUnreadable bool
 
-	text string
+	text   string
+	mapsAt record.Maps
 }
 
 // IsRecordKey reports whether an annotation holds some owner's record.
@@ -41,14 +42,14 @@ func DropRecords(desired any) {
 }
 
 // ReadRecords reads the other owners' records among an object's annotations, and finds the one under key.
-func ReadRecords(annotations map[string]string, key string) *Records {
-	r := &Records{Key: key}
+func ReadRecords(annotations map[string]string, key string, mapsAt record.Maps) *Records {
+	r := &Records{Key: key, mapsAt: mapsAt}
 	r.text, r.Exists = annotations[key]
 	for name, text := range annotations {
 		if !IsRecordKey(name) || name == key {
 			continue
 		}
-		if parsed, err := record.Parse(text); err == nil {
+		if parsed, err := record.Open(text, mapsAt); err == nil {
 			r.Others = append(r.Others, Other{strings.TrimPrefix(name, record.KeyPrefix), parsed, name < key})
 		} else {
 			r.OtherIsUnreadable = r.OtherIsUnreadable || text != ""
@@ -60,7 +61,7 @@ func ReadRecords(annotations map[string]string, key string) *Records {
 
 // Stored returns our own record, or nil if it is missing or damaged.
 func (r *Records) Stored() *record.Node {
-	stored, _ := record.Parse(r.text)
+	stored, _ := record.Open(r.text, r.mapsAt)
 	return stored
 }
 
@@ -74,9 +75,13 @@ func (r *Records) Path() fieldpath.Path {
 
 // Write returns an object with wanted as our record.
 func (r *Records) Write(object any, wanted *record.Node) (any, *tree.Error) {
-	text, err := record.Format(wanted)
+	text, err := record.Store(wanted, func(path []string) bool {
+		live, _ := r.mapsAt(path) // object lacks the parts that are proven to match
+		_, isMap := schema.Lookup(object, path...).(schema.Object)
+		return isMap || live != nil
+	})
 	if err != nil {
-		return nil, &tree.Error{Path: r.Path(), Detail: err.Error() + "; Ignore the largest map or list, or use Exact there"}
+		return nil, &tree.Error{Path: r.Path(), Detail: err.Error() + "; Ignore the list, or the map of objects, that has most members"}
 	}
 	object = tree.With(object, text, "metadata", "annotations", r.Key)
 	return object, checkRoom(object)

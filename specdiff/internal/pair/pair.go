@@ -18,6 +18,7 @@ type List struct {
 	Closed        bool                // live may have no members but the desired ones
 	Match         func(i, j int) bool // whether live item j matches desired item i as it is
 	Reserved      func(j int) bool    // whether it is another owner's, and is not to be written over
+	Recorded      func(j int) bool    // whether another owner has recorded its key
 	Guess         func() []int        // like Unchanged, but only asked for in a long list that is out of order, and only tried first
 	Unchanged     []int               // for each desired item, the live one that is known to be it, or None
 }
@@ -93,7 +94,7 @@ func (p *pairing) pairByUniqueName() {
 	for i, item := range p.Desired.Values {
 		name, unique := nameOf(item)
 		j, found := free[name]
-		if onlyName, _ := nameOf(p.Live.Values[0]); !found && len(p.Live.Values) == 1 && (name == "" || onlyName == "") {
+		if onlyName, _ := nameOf(p.Live.Values[0]); !found && len(p.Live.Values) == 1 && (name == "" && !p.Recorded(0) || onlyName == "") {
 			j, found = free[onlyName] // one without a name has to be alone
 		}
 		if found && unique && p.Partner[i] == None && !p.Claimed[j] && !p.Desired.Ignored(i) {

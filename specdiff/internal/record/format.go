@@ -16,7 +16,8 @@ const MaxSize = 64 << 10
 
 const (
 	plain, packed = "1", "1z" // the version, and how the body is stored
-	packAbove     = 2 << 10   // below this, being readable is worth more than being small
+	sketched      = "2"
+	packAbove     = 2 << 10 // below this, being readable is worth more than being small
 	maxUnpacked   = 2 << 20
 	maxDepth      = 256
 	syntax        = `{}:,"`
@@ -40,7 +41,11 @@ func Format(root *Node) (string, error) {
 		_ = writer.Close()
 		version, body = packed, base64.RawStdEncoding.AppendEncode(nil, buffer.Bytes())
 	}
-	text := version + ";" + strconv.FormatUint(root.Digest()^Entry(Hash(version), Hash(body)), 36) + ";" + string(body)
+	return join(version, root.Digest(), string(body))
+}
+
+func join(version string, digest uint64, body string) (string, error) {
+	text := version + ";" + strconv.FormatUint(digest^Entry(Hash(version), Hash(body)), 36) + ";" + body
 	if len(text) > MaxSize {
 		return "", ErrTooLarge
 	}
@@ -77,14 +82,14 @@ func HasDigest(text string, digest uint64) bool {
 func split(text string) (version string, digest uint64, body string, ok bool) {
 	version, rest, _ := strings.Cut(text, ";")
 	checkText, body, complete := strings.Cut(rest, ";")
-	if version != plain && version != packed || !complete || len(text) > MaxSize {
+	if version != plain && version != packed && version != sketched || !complete || len(text) > MaxSize {
 		return "", 0, "", false
 	}
 	check, err := strconv.ParseUint(checkText, 36, 64)
 	return version, check ^ Entry(Hash(version), Hash(body)), body, err == nil
 }
 
-// Parse reads an annotation.
+// Parse reads an annotation of version 1.
 func Parse(text string) (*Node, error) {
 	version, digest, body, ok := split(text)
 	if ok && version == packed {
@@ -92,7 +97,7 @@ func Parse(text string) (*Node, error) {
 		unpacked, err := io.ReadAll(io.LimitReader(reader, maxUnpacked))
 		body, ok = string(unpacked), err == nil
 	}
-	if !ok {
+	if !ok || version == sketched {
 		return nil, errDamaged
 	}
 	p := parser{rest: body}

@@ -31,7 +31,7 @@ type Change struct {
 	ByHistory  bool   // it is removed only because we set it before
 	ToDefault  bool   // the server will fill in the same value again
 	Immutable  bool   // an option says so
-	OtherOwner string // has recorded the same atomic list, so the change is not made
+	OtherOwner string // has recorded the same atomic list or port name, so the change is not made
 
 	typ       *schema.Type
 	sensitive bool

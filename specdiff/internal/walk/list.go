@@ -121,6 +121,10 @@ func (w *walker) desiredItem(m *listMerge, i int) {
 		m.written[i] = w.report(&at, Change{Kind: Added, Desired: desired})
 		m.changed = m.changed || m.written[i]
 		return
+	case m.live.Keys != nil && m.live.Keys[j] != m.desired.Keys[i] && m.past.OtherOwnerOf(j) != "":
+		// There is room for one port of that name, and its owner would put it back.
+		w.report(&at, Change{Kind: Changed, Desired: desired, Live: schema.Open(m.live.Values[j]), OtherOwner: m.past.OtherOwnerOf(j)})
+		return
 	case m.live.Keys != nil:
 		at.past = m.past.Child(m.live.Keys[j], &at.Cursor)
 		if m.live.Keys[j] != m.desired.Keys[i] {

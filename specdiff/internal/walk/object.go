@@ -93,7 +93,7 @@ func (w *walker) field(m *objectMerge, name string) (any, bool) {
 	if f.SharedIf != nil && child.Tolerance == plan.ByType && f.SharedIf(m.live) {
 		child.Tolerance = plan.AllAdditions
 	}
-	if f.Derive != nil && f.Type.Kind == schema.Map && !f.Type.Atomic {
+	if f.Derive != nil && f.Type.Kind == schema.Map && !f.Type.Atomic && (w.builtin || !child.past.IsApplied()) {
 		child.filled, _ = schema.Open(f.Derive(m.live)).(schema.Object)
 	}
 	if f.NeededBy != nil && child.past.Owned != nil && !child.past.IsApplied() {

@@ -70,6 +70,7 @@ func (w *walker) pairs(m *listMerge, least match, unchanged []int) pair.Pairs {
 	return pair.Items(pair.List{
 		Desired: &m.desired, Live: &m.live, Closed: m.closed, Unchanged: unchanged, Guess: guess,
 		Match:    func(i, j int) bool { return w.probeItem(m, i, j) >= least },
+		Recorded: func(j int) bool { return m.past.OtherOwnerOf(j) != "" },
 		Reserved: func(j int) bool { return m.past.OthersOf(j) != nil },
 	})
 }

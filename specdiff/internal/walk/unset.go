@@ -21,6 +21,9 @@ func (w *walker) unset(parent *objectMerge, at *position, given any) (any, bool)
 	}
 	live := schema.Open(given)
 	isDefault := f.IsDefault(parent.live, live)
+	if at.past.IsApplied() && !w.builtin {
+		isDefault = parent.at.Type.IsCustomDefault(at.Name, live)
+	}
 	if isDefault && sendsZero || parent.at.filled != nil && at.Type.Equal(parent.at.filled[at.Name], live) && at.past.Owned == nil {
 		return given, false
 	}
