@@ -35,6 +35,7 @@ type Cluster struct {
 	queue       *queue // while Settle or Until runs
 	disturbance disturbance
 	calls       []Request // those of the operator that Explore can disturb
+	recovery    int       // the reconciles since a stop or a lost answer
 	failed      bool
 }
 

@@ -24,6 +24,10 @@ const (
 	// resyncs end a Settle. A map of three keys has the same order in all of them about once in a thousand times.
 	resyncs = 24
 
+	// closeReconciles after a stop or a lost answer still come between any two steps. Later ones wait for the
+	// controllers to rest, which takes half the time and is an order that the undisturbed run has not tried.
+	closeReconciles = 4
+
 	// An object may change this often, and more often for each pod, before that is a hot loop.
 	changesAllowed, changesPerPod = 60, 20
 	// totalFactor times as many changes are allowed to all objects together.
@@ -43,6 +47,8 @@ type queue struct {
 	stopped bool      // the operator is down until the cluster is at rest
 	probing bool      // the reconcile is the test's own, and Explore leaves it alone
 
+	reads map[read]bool
+
 	lastChange time.Time
 	polls      int // since then
 
@@ -51,8 +57,15 @@ type queue struct {
 	pods               int // the most that there have been
 }
 
+// A read is a Get or a dry run that the operator has made.
+type read struct {
+	key    apiserver.Key
+	verb   pass.Verb
+	reason string
+}
+
 func newQueue(c *Cluster, reconcile func() (pass.Outcome, error)) *queue {
-	return &queue{cluster: c, reconcile: reconcile, from: len(c.trace.Entries), seen: -1, lastChange: c.Now(), changes: map[apiserver.Key]int{}}
+	return &queue{cluster: c, reconcile: reconcile, from: len(c.trace.Entries), seen: -1, lastChange: c.Now(), changes: map[apiserver.Key]int{}, reads: map[read]bool{}}
 }
 
 // run returns why the test fails, or "".
@@ -60,7 +73,7 @@ func (q *queue) run(reached func() bool) string {
 	c := q.cluster
 	ends := func() bool { return c.failed || reached != nil && reached() }
 	for !ends() {
-		if q.isWoken() {
+		if q.isWoken() && (reached != nil || c.recovery < closeReconciles || !c.Step()) {
 			if q.call(); ends() {
 				break
 			}
@@ -87,6 +100,9 @@ func (q *queue) isWoken() bool {
 func (q *queue) call() bool {
 	c, wrote := q.cluster, q.wrote
 	q.seen = c.cache.Events
+	if n := max(c.disturbance.stopAfter, c.disturbance.loseAnswer); 0 < n && n <= len(c.calls) {
+		c.recovery++
+	}
 	missed := c.cache.Missed()
 	q.outcome, q.err = q.reconcile()
 	c.note(trace.Entry{Note: describe(q.outcome, q.err), Missed: missed})
@@ -229,11 +245,13 @@ func (q *queue) send(call pass.Call) error {
 		return err
 	}
 	request := Request{Call: call}
-	// The reads of a poll are the same as those of the reconcile before it.
-	if q.probing || q.polls > 0 && !request.Writes() {
+	request.Object = target
+	// A pass makes the same reads again and again, and only the first of each is worth a run.
+	read := read{apiserver.KeyOf(target), call.Verb, call.Reason}
+	if q.probing || !request.Writes() && q.reads[read] {
 		return c.send(apiserver.Request{Call: call, User: Operator})
 	}
-	request.Object = target
+	q.reads[read] = true
 	c.calls = append(c.calls, request)
 	switch len(c.calls) {
 	case c.disturbance.stopAfter:

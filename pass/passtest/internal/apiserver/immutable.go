@@ -17,7 +17,12 @@ import (
 	"github.com/reconcilekit/reconcilekit/pass"
 )
 
-var immutable = validation.ValidateImmutableField
+func immutable(now, before any, path *field.Path) field.ErrorList {
+	if same(now, before) {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, now, validation.FieldImmutableErrorMsg)}
+}
 
 func forbidChange(now, before any, path *field.Path, detail string) field.ErrorList {
 	if same(now, before) {

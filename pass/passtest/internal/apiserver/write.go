@@ -6,19 +6,19 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/internal/builtin"
+	"github.com/reconcilekit/reconcilekit/internal/equal"
 	"github.com/reconcilekit/reconcilekit/pass"
 )
 
 const modified = "the object has been modified; please apply your changes to the latest version and try again"
 
-var same = equality.Semantic.DeepEqual
+func same[T any](a, b T) bool { return equal.Values(&a, &b) }
 
 // create keeps the order of a real server, since callers learn from it: defaults, admission, validation, quota, and
 // only then the name.

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reconcilekit/reconcilekit/internal/equal"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/passtest/internal/apiserver"
 )
 
-var same = equality.Semantic.DeepEqual
+func same[T any](a, b T) (alike bool) { return equal.Values(&a, &b) }
 
 // A client is one controller's way to the server. A write that is refused changes nothing, and is tried again in
 // the controller's next step.
