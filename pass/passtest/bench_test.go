@@ -4,20 +4,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
 	"github.com/reconcilekit/reconcilekit/pass/passtest"
-	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 )
-
-// running returns the operator of three pods that are ready.
-func running(t testing.TB, c *passtest.Cluster) (*shop.Operator, *appsv1.StatefulSet) {
-	operator := &shop.Operator{Cluster: c, Set: statefulset.Request{Desired: shop.StatefulSet()}}
-	require.Equal(t, metav1.ConditionTrue, c.Settle(operator.Reconcile).Ready.Status)
-	return operator, operator.Set.Desired
-}
 
 // The target is 20 ms.
 func BenchmarkSettleARolloutOfThreePods(b *testing.B) {

@@ -25,6 +25,8 @@ type Operator struct {
 	Children func() []children.Child
 	// Set has Desired and the choices for statefulset.Run. The operator fills in the rest.
 	Set statefulset.Request
+	// Send takes the place of the cluster's if it is not nil.
+	Send pass.Send
 }
 
 // Edit calls a function that changes what the operator renders, and raises the App's generation as a new spec would.
@@ -44,15 +46,22 @@ func (o *Operator) Reconcile() (pass.Outcome, error) {
 	app := &apps[0]
 	outcome, err := o.run(app, live)
 	if app.SetReady(outcome.Ready, metav1.NewTime(o.Cluster.Now())) {
-		err = cmp.Or(err, o.Cluster.Send(pass.Call{Verb: pass.Update, Object: app, Subresource: "status"}))
+		err = cmp.Or(err, o.send(pass.Call{Verb: pass.Update, Object: app, Subresource: "status"}))
 	}
 	return outcome, err
+}
+
+func (o *Operator) send(call pass.Call) error {
+	if o.Send != nil {
+		return o.Send(call)
+	}
+	return o.Cluster.Send(call)
 }
 
 func (o *Operator) run(app *App, live []runtime.Object) (pass.Outcome, error) {
 	c := o.Cluster
 	if o.Children != nil {
-		result, err := children.Run(children.Request{Owner: app, Scheme: Scheme, Manager: Manager, Now: c.Now(), Live: live, Children: o.Children()}, c.Send)
+		result, err := children.Run(children.Request{Owner: app, Scheme: Scheme, Manager: Manager, Now: c.Now(), Live: live, Children: o.Children()}, o.send)
 		return result.Outcome, err
 	}
 	r := o.Set
@@ -64,7 +73,7 @@ func (o *Operator) run(app *App, live []runtime.Object) (pass.Outcome, error) {
 			r.Live = &set
 		}
 	}
-	result, err := statefulset.Run(r, c.Send)
+	result, err := statefulset.Run(r, o.send)
 	return result.Outcome, err
 }
 

@@ -106,7 +106,7 @@ func (e *Entry) line(secrets Secrets) string {
 	case e.Old != nil && e.New == nil && (e.Verb == pass.Update || e.Verb == pass.Patch):
 		return line + ": it is gone"
 	case e.Old != nil && e.New != nil && (e.Verb == pass.Update || e.Verb == pass.Patch):
-		return line + ": " + some(FieldsOf(e.Old).Differing(FieldsOf(e.New)), 3)
+		return line + ": " + some(FieldsOf(e.Old).Differing(FieldsOf(e.New)), 2)
 	}
 	return line
 }
@@ -146,14 +146,16 @@ func (t *Trace) Churn(from int, counts func(user string) bool) string {
 		latest[e.Key] = e
 	}
 	slices.SortStableFunc(keys, func(a, b apiserver.Key) int { return cmp.Compare(times[b], times[a]) })
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key apiserver.Key) bool { return times[key]*4 < times[keys[0]] })
+	// A status mostly follows the object that is at fault, so it comes last.
+	slices.SortStableFunc(keys, func(a, b apiserver.Key) int { return strings.Compare(latest[a].Subresource, latest[b].Subresource) })
 	var text strings.Builder
 	for _, key := range keys[:min(len(keys), 3)] {
-		if e := latest[key]; times[key]*4 >= times[keys[0]] {
-			fmt.Fprintf(&text, "\n  %s, by %s (%d in all)", Describe(e.Call, nil), e.User, times[key])
-			if e.Old != nil && e.New != nil {
-				before, after := FieldsOf(e.Old), FieldsOf(e.New)
-				text.WriteString(t.Secrets().Differences(key, before.Differing(after), before, after))
-			}
+		e := latest[key]
+		fmt.Fprintf(&text, "\n  %s, by %s (%d in all)", Describe(e.Call, nil), e.User, times[key])
+		if e.Old != nil && e.New != nil {
+			before, after := FieldsOf(e.Old), FieldsOf(e.New)
+			text.WriteString(t.Secrets().Differences(key, before.Differing(after), before, after))
 		}
 	}
 	return text.String()
