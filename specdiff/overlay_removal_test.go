@@ -26,6 +26,7 @@ func TestARawOverrideTakesAway(t *testing.T) {
 		{"a list", container, "image: a, env: [{name: A}]", "env: null", "image: a"},
 		{"an account with its alias", podSpec, "hostname: a, serviceAccountName: a, serviceAccount: a", "serviceAccountName: null", "hostname: a"},
 		{"a Secret's key as it was written", secret, "stringData: {a: x, b: x}", "stringData: {a: null}", "data: {b: eA==}"},
+		{"or all the rest of them", secret, "stringData: {a: x}", "stringData: {$patch: replace, b: x}", "data: {b: eA==}"},
 		{"a selector's key, and not the rest of it", service, "selector: {a: x, b: x}", "selector: {a: null}", "selector: {b: x}"},
 		{"also a level down", deployment.spec(), "selector: {matchLabels: {a: x, b: x}}", "selector: {matchLabels: {a: null}}", "selector: {matchLabels: {b: x}}"},
 		{"a field of unknown type", custom, "a: 1, b: 2", "a: null", "b: 2"},

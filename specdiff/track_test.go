@@ -228,9 +228,8 @@ func TestRecordSize(t *testing.T) {
 		"would be larger": {},
 		"too little room": {ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"a": strings.Repeat("x", 240<<10)}}},
 	}
-	for _, key := range names(10_000, func(int) string { return fmt.Sprintf("%x", random.Uint64()) }) {
-		tooLarge["would be larger"].Finalizers = append(tooLarge["would be larger"].Finalizers, key) // a list, unlike a map, has a limit
-	}
+	// A list, unlike a map, has a limit.
+	tooLarge["would be larger"].Finalizers = names(10_000, func(int) string { return fmt.Sprintf("%x", random.Uint64()) })
 	for want, desired := range tooLarge {
 		t.Run(want, func(t *testing.T) {
 			live := &corev1.ConfigMap{}

@@ -43,6 +43,7 @@ func TestVerdictsOutsideConditions(t *testing.T) {
 		row{"nor what a summary has weighed", status(conditions("Ready=True"), "backups: [{phase: Failed}]"), health.Healthy},
 		row{"a DaemonSet's counts", status("desiredNumberScheduled: 1, numberReady: 0"), health.Progressing},
 		row{"all of them ready", status("desiredNumberScheduled: 1, numberReady: 1"), health.Healthy},
+		row{"also under OnDelete", "spec: {updateStrategy: {type: OnDelete}}, " + status("desired: 1, ready: 1, updated: 0"), health.Healthy},
 		row{"but outdated", status("desiredNumberScheduled: 1, numberReady: 1, updatedNumberScheduled: 0"), health.Progressing},
 		row{"none of them wanted", status(seen, "desiredNumberScheduled: 0, numberReady: 0"), health.Healthy},
 		row{"counts in a part", status("racks: {a: {members: 3, readyMembers: 1}}"), health.Progressing},
@@ -61,6 +62,7 @@ func TestAVerdictThatCannotBeReadIsNamed(t *testing.T) {
 		{"a member beside a good one", "members: [{state: Ready}, {state: Baked}]", "status.members[1].state"},
 		{"the last run's", "lastRunStatus: Failed", "status.lastRunStatus"},
 		{"a condition beside a good part", "a: {state: Ready}, " + conditions("Crunchy=False"), "status.conditions[type=Crunchy]"},
+		{"a count that is no number", "ready: some, size: 3", "status.ready"},
 		{"a result", "result: Baked", "status.result"},
 		{"a condition of unknown polarity", conditions("Crunchy=True"), "status.conditions[type=Crunchy]"},
 		{"a failure that is not ruled out", conditions("Degraded=Unknown"), "status.conditions[type=Degraded]"},
@@ -87,6 +89,20 @@ func TestAVerdictThatCannotBeReadIsNamed(t *testing.T) {
 			assert.Equal(t, health.ReasonUnreadable, got.Reason)
 			assert.Contains(t, got.Message, tt.field+" ")
 		})
+	}
+}
+
+func TestAMessageSaysWhereAndWhat(t *testing.T) {
+	for text, want := range map[string]string{
+		"errors: [{message: full}]":   "errors is full",
+		"members: [{state: Failed}]":  "in status.members[0], state is Failed",
+		"members: [{state: Running}]": "in status.members[0], state is Running",
+	} {
+		object := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: a.io/v1, kind: A, "+status(text)+"}"), object))
+		got, err := health.Of(object)
+		require.NoError(t, err)
+		assert.Equal(t, want, got.Message)
 	}
 }
 

@@ -76,9 +76,8 @@ func (r *Records) Path() fieldpath.Path {
 // Write returns an object with wanted as our record.
 func (r *Records) Write(object any, wanted *record.Node) (any, *tree.Error) {
 	text, err := record.Store(wanted, func(path []string) bool {
-		live, _ := r.mapsAt(path) // object lacks the parts that are proven to match
 		_, isMap := schema.Lookup(object, path...).(schema.Object)
-		return isMap || live != nil
+		return isMap
 	})
 	if err != nil {
 		return nil, &tree.Error{Path: r.Path(), Detail: err.Error() + "; Ignore the list, or the map of objects, that has most members"}

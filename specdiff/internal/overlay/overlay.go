@@ -89,21 +89,11 @@ func (o *overlay) object(t *schema.Type, base schema.Object, over Override) sche
 	override := over.Values.(schema.Object)
 	before := maps.Clone(base)
 	if t.NeedsRewrite(base) || t.NeedsRewrite(override) {
-		for name, inner := range over.removals.fields { // while a Secret's stringData is still there
-			if members, ok := base[name].(schema.Object); ok && t.Field(name) != nil && t.Field(name).Rewritten {
-				removeFields(t.Field(name).Type, members, inner)
-			}
-		}
+		removeRewritten(t, base, over.removals)
 		t.Rewrite(base)
 		t.Rewrite(override)
 	}
 	removeFields(t, base, over.removals)
-	for name, inner := range over.removals.fields {
-		// An object that only takes away is left empty, and so may have been normalized to nothing.
-		if _, isObject := base[name].(schema.Object); isObject && !inner.remove && override[name] == nil && inner.fields != nil {
-			override[name] = schema.Object{}
-		}
-	}
 	if t.MakeRoom != nil {
 		t.MakeRoom(before, base, override)
 	}
@@ -113,6 +103,20 @@ func (o *overlay) object(t *schema.Type, base schema.Object, over Override) sche
 	}
 	dropExcluded(t, base, override)
 	return base
+}
+
+// removeRewritten takes from a field such as a Secret's stringData while that is still there.
+func removeRewritten(t *schema.Type, base schema.Object, r removals) {
+	for name, inner := range r.fields {
+		switch f, child := t.Child(name); {
+		case !f.Rewritten:
+		case inner.remove || inner.replace:
+			delete(base, name)
+		default:
+			members, _ := base[name].(schema.Object)
+			removeFields(child, members, inner)
+		}
+	}
 }
 
 func removeFields(t *schema.Type, base schema.Object, r removals) {

@@ -20,10 +20,7 @@ func (w *walker) unset(parent *objectMerge, at *position, given any) (any, bool)
 		return given, false
 	}
 	live := schema.Open(given)
-	isDefault := f.IsDefault(parent.live, live)
-	if at.past.IsApplied() && !w.builtin {
-		isDefault = parent.at.Type.IsCustomDefault(at.Name, live)
-	}
+	isDefault := w.isDefault(parent, at, live)
 	if isDefault && sendsZero || parent.at.filled != nil && at.Type.Equal(parent.at.filled[at.Name], live) && at.past.Owned == nil {
 		return given, false
 	}
@@ -51,6 +48,15 @@ func (w *walker) unset(parent *objectMerge, at *position, given any) (any, bool)
 		return nil, true
 	}
 	return merged, true
+}
+
+// isDefault reports whether the server would fill in a live value again. What an apply leaves out of a custom
+// resource is gone, unless its definition has that default.
+func (w *walker) isDefault(parent *objectMerge, at *position, live any) bool {
+	if at.past.IsApplied() && !w.builtin {
+		return parent.at.Type.IsCustomDefault(at.Name, live)
+	}
+	return at.Field.IsDefault(parent.live, live)
 }
 
 // isEmptied reports whether what is left of a value after our removals is not worth keeping.
