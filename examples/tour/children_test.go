@@ -8,12 +8,12 @@ func Example_children() {
 	}
 	// Output:
 	// A new owner:
-	//   Create Secret web
-	//   Create Service web
+	//   Create Secret web (Created)
+	//   Create Service web (Created)
 	//   Ready is True: all children are ready
 	// The same again, with a newly generated password:
 	//   Ready is True: all children are ready
 	// The Service is switched off:
-	//   Delete Service web
+	//   Delete Service web (Pruned)
 	//   Ready is True: all children are ready
 }

@@ -8,11 +8,18 @@ func Example_statefulset() {
 	}
 	// Output:
 	// A new database:
-	//   Create StatefulSet db
-	//   Ready is False (Unobserved): StatefulSet db is created.
+	//   Create StatefulSet db (Created)
+	//   Ready is True: all children are ready
+	// More CPU, with no restart:
+	//   Update StatefulSet db (Updated)
+	//   Patch Pod db-0/resize (ResourcesOnly)
+	//   Ready is True: all children are ready
 	// A smaller claim:
-	//   Ready is False (Shrink): Claim template data of StatefulSet db cannot shrink from 10Gi to 5Gi.
-	// A larger one. The template follows once the server shows the new size:
-	//   Patch PersistentVolumeClaim data-db-0
-	//   Ready is False (Expanding): Claim data-db-0 is growing.
+	//   Ready is False: StatefulSet db: Claim template data of StatefulSet db cannot shrink from 10Gi to 5Gi.
+	// A larger one. The set is made anew around its running pod:
+	//   Patch PersistentVolumeClaim data-db-0 (Expandable)
+	//   Orphan StatefulSet db (Replacing)
+	//   Create StatefulSet db (Replaced)
+	//   Update StatefulSet db (Updated)
+	//   Ready is True: all children are ready
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // epoch is where every cluster's clock starts.
-var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+var epoch = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // A Cluster is an API server with its controllers and a kubelet. Nothing happens in it between two calls of its methods.
 type Cluster struct {

@@ -31,7 +31,7 @@ func TestATimestampInATemplate(t *testing.T) {
 		web.Spec.Template.Annotations = map[string]string{"renderedAt": c.Now().Format(time.RFC3339)}
 		return web
 	})
-	require.Regexp(t, `hot loop.*\n  Patch Deployment web.*\n    spec.template.metadata.annotations.renderedAt: "2030-.*" -> "2030-`, output)
+	require.Regexp(t, `hot loop.*\n  Patch Deployment web.*\n    spec.template.metadata.annotations.renderedAt: "2025-.*" -> "2025-`, output)
 }
 
 func TestAMapsOrderInAList(t *testing.T) {

@@ -56,19 +56,19 @@ func (r *Databases) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		return ctrl.Result{}, err
 	}
 	counts := db.Status.Counts
-	outcome, err := r.keep(db, live, &counts, send.Client(ctx, r.Client, r.Server))
+	outcome, err := r.keep(db, live, time.Now(), &counts, send.Client(ctx, r.Client, r.Server))
 	return r.report(ctx, db, counts, outcome, err)
 }
 
 // keep makes every decision, and has no effect but through send.
-func (r *Databases) keep(db *v1alpha1.Database, live []runtime.Object, counts *statefulset.Counts, send pass.Send) (pass.Outcome, error) {
+func (r *Databases) keep(db *v1alpha1.Database, live []runtime.Object, now time.Time, counts *statefulset.Counts, send pass.Send) (pass.Outcome, error) {
 	set, err := statefulSetOf(db)
 	if err != nil {
 		return pass.Reject(db, err) // to go on without the set would prune it
 	}
 	keeper := statefulset.Keeper(statefulset.Request{Resize: r.Resize, Rank: primaryLast}, counts)
 	kept, err := children.Run(children.Request{
-		Owner: db, Scheme: r.Scheme, Manager: "database", Now: time.Now(), Live: live,
+		Owner: db, Scheme: r.Scheme, Manager: "database", Now: now, Live: live,
 		Children: []children.Child{
 			{Desired: secretOf(db), Once: []string{"data.password"}, Outlive: true, Adopt: true},
 			{Desired: configOf(db)},

@@ -1,87 +1,129 @@
 package controller
 
 import (
-	"fmt"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/examples/operator/api/v1alpha1"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/passtest"
 )
 
-// recorder is a server that is empty, and accepts every write.
-type recorder struct {
-	writes  []string
-	created []runtime.Object
+var scheme = runtime.NewScheme()
+
+func init() {
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(v1alpha1.AddToScheme(scheme))
 }
 
-func (r *recorder) send(call pass.Call) error {
-	kind, name := call.Object.GetObjectKind().GroupVersionKind().Kind, call.Object.GetName()
-	switch call.Verb {
-	case pass.Get:
-		return apierrors.NewNotFound(schema.GroupResource{Resource: kind}, name)
-	case pass.Create:
-		call.Object.SetUID("uid")
-		call.Object.SetResourceVersion("1")
-		r.created = append(r.created, call.Object.DeepCopyObject())
+var class = &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "ssd"}, AllowVolumeExpansion: ptr.To(true)}
+
+func newDatabase() *v1alpha1.Database {
+	return &v1alpha1.Database{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "shop"},
+		Spec: v1alpha1.DatabaseSpec{
+			Replicas: ptr.To[int32](2), Image: "db:1", Storage: resource.MustParse("1Gi"), StorageClassName: &class.Name, Metrics: true,
+		},
 	}
-	r.writes = append(r.writes, fmt.Sprint(call.Verb, " ", kind, " ", name))
-	return nil
 }
 
-func newDatabase(t *testing.T) (*Databases, *v1alpha1.Database) {
-	scheme := runtime.NewScheme()
-	require.NoError(t, clientgoscheme.AddToScheme(scheme))
-	require.NoError(t, v1alpha1.AddToScheme(scheme))
-	return &Databases{Scheme: scheme}, &v1alpha1.Database{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "shop", UID: "6b1f"},
-		Spec:       v1alpha1.DatabaseSpec{Image: "db:1", Storage: resource.MustParse("1Gi"), Metrics: true},
+// reconciler runs keep for the Database that the cache shows.
+func reconciler(c *passtest.Cluster) func() (pass.Outcome, error) {
+	r := &Databases{Scheme: scheme}
+	return func() (pass.Outcome, error) {
+		live := c.Live()
+		for _, object := range live {
+			if db, ok := object.(*v1alpha1.Database); ok {
+				return r.keep(db, live, c.Now(), nil, c.Send)
+			}
+		}
+		return pass.Outcome{}, nil
 	}
+}
+
+// writes returns the operator's writes since it was last asked.
+func writes(c *passtest.Cluster) (lines []string) {
+	for _, call := range c.TakeCalls() {
+		if call.Writes() {
+			lines = append(lines, call.String())
+		}
+	}
+	return lines
 }
 
 func TestANewDatabaseGetsItsSetLast(t *testing.T) {
-	r, db := newDatabase(t)
-	var server recorder
-	outcome, err := r.keep(db, nil, nil, server.send)
-	require.NoError(t, err)
-	require.Equal(t, metav1.ConditionFalse, outcome.Ready.Status)
+	c := passtest.New(t, scheme, newDatabase(), class)
+	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
 	require.Equal(t, []string{
-		"Create Secret shop-credentials", "Create ConfigMap shop", "Create Service shop-peers", "Create Service shop",
-		"Create Service shop-metrics", "Create StatefulSet shop",
-	}, server.writes)
+		"Create Secret shop-credentials (Created)", "Create ConfigMap shop (Created)", "Create Service shop-peers (Created)",
+		"Create Service shop (Created)", "Create Service shop-metrics (Created)", "Create StatefulSet shop (Created)",
+	}, writes(c)[:6])
 }
 
 func TestMetricsAreSwitchedOff(t *testing.T) {
-	r, db := newDatabase(t)
-	var first, second recorder
-	_, err := r.keep(db, nil, nil, first.send)
-	require.NoError(t, err)
+	db := newDatabase()
+	c := passtest.New(t, scheme, db, class)
+	c.Settle(reconciler(c))
+	c.TakeCalls()
 
-	db.Spec.Metrics = false
-	_, err = r.keep(db, first.created, nil, second.send)
-	require.NoError(t, err)
-	require.Equal(t, []string{"Delete Service shop-metrics"}, second.writes)
+	c.Edit(db, func() { db.Spec.Metrics = false })
+	c.Settle(reconciler(c))
+	require.Equal(t, []string{"Delete Service shop-metrics (Pruned)"}, writes(c))
+}
+
+func TestABadImageSparesThePrimary(t *testing.T) {
+	db, primary := newDatabase(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "shop-0"}}
+	c := passtest.New(t, scheme, db, class)
+	c.Settle(reconciler(c))
+
+	c.Invariant(func() error {
+		if !c.Get(primary) || primary.DeletionTimestamp != nil {
+			return errors.New("the primary is down")
+		}
+		return nil
+	})
+	c.Inject(passtest.BrokenImage, "db:2")
+	c.Edit(db, func() { db.Spec.Image = "db:2" })
+	require.Equal(t, metav1.ConditionFalse, c.Settle(reconciler(c)).Ready.Status)
+
+	c.Edit(db, func() { db.Spec.Image = "db:1" })
+	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
+}
+
+func TestStorageGrowsAcrossStopsAndLags(t *testing.T) {
+	passtest.Explore(t, scheme, func(c *passtest.Cluster) {
+		c.Settle(reconciler(c))
+		db := newDatabase()
+		c.Edit(db, func() { db.Spec.Storage = resource.MustParse("2Gi") })
+		require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
+		for _, claim := range passtest.List[*corev1.PersistentVolumeClaim](c) {
+			require.Equal(t, "2Gi", claim.Status.Capacity.Storage().String())
+		}
+	}, newDatabase(), class)
 }
 
 func TestAMistypedOverrideWritesNothing(t *testing.T) {
-	r, db := newDatabase(t)
+	db := newDatabase()
 	db.Spec.PodTemplate = &runtime.RawExtension{Raw: []byte(`{"spec": {"containers": "database"}}`)}
-	var server recorder
-	outcome, err := r.keep(db, nil, nil, server.send)
+	c := passtest.New(t, scheme, db, class)
+	outcome, err := reconciler(c)()
 	require.ErrorIs(t, err, pass.ErrInvalid)
 	require.Contains(t, outcome.Ready.Message, "spec.containers")
-	require.Empty(t, server.writes)
+	require.Empty(t, c.TakeCalls())
 }
 
 func TestAnOverrideKeepsTheSelectorsLabel(t *testing.T) {
-	_, db := newDatabase(t)
+	db := newDatabase()
 	db.Spec.PodTemplate = &runtime.RawExtension{Raw: []byte(`{"metadata": {"labels": {"team": "a", "` + v1alpha1.DatabaseLabel + `": "other"}}}`)}
 	set, err := statefulSetOf(db)
 	require.NoError(t, err)
