@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reconcilekit/reconcilekit/internal/isnil"
@@ -34,8 +35,8 @@ type Cluster struct {
 
 	queue       *queue // while Settle or Until runs
 	disturbance disturbance
-	calls       []Request // those of the operator that Explore can disturb
-	recovery    int       // the reconciles since a stop or a lost answer
+	calls       []attempt // those of the operator that Explore can disturb
+	recovery    int       // the quick retries that are left after a lost answer
 	failed      bool
 }
 
@@ -121,9 +122,11 @@ func (c *Cluster) send(r apiserver.Request) (err error) {
 
 // encode returns what the server gets of a client's object: all of it, or only its name.
 func (c *Cluster) encode(verb pass.Verb, object pass.Object) (pass.Object, error) {
-	switch {
+	switch _, partial := object.(*metav1.PartialObjectMetadata); {
 	case isnil.Pointer(object):
 		return nil, errors.New("passtest: the object is nil")
+	case verb == pass.Update && partial:
+		return nil, errors.New("passtest: an Update with only the metadata would erase the rest of the object")
 	case verb == pass.Create, verb == pass.TryCreate, verb == pass.Update:
 		return c.server.Encode(object)
 	}

@@ -111,12 +111,12 @@ func TestExploreNamesTheRunInWhichTheStoryFails(t *testing.T) {
 }
 
 func TestTheFlagChoosesOneRun(t *testing.T) {
-	require.NoError(t, flag.Set("passtest.case", "stop-2"))
+	require.NoError(t, flag.Set("passtest.case", "lose-2"))
 	t.Cleanup(func() { require.NoError(t, flag.Set("passtest.case", "")) })
 	runs := 0
 	passtest.Explore(t, nil, func(c *passtest.Cluster) {
 		runs++
 		createsBoth(c)
 	})
-	require.Equal(t, 3, runs, "two of them are undisturbed")
+	require.Equal(t, 4, runs, "two are undisturbed, and one is slow")
 }

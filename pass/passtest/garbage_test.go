@@ -69,6 +69,19 @@ func TestADependentThatComesAfterTheOrphaningIsCollected(t *testing.T) {
 	require.Equal(t, []string{"b"}, names[*corev1.ConfigMap](c))
 }
 
+func TestASetOfADeadOwnerTakesWhatItAdoptsAlong(t *testing.T) {
+	set := shop.StatefulSet()
+	c := newCluster(t, set)
+	rest(t, c)
+	c.Delete(set, orphan)
+	rest(t, c)
+	set.OwnerReferences = owned("db", true, "gone").OwnerReferences
+	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete"}
+	c.Create(set)
+	rest(t, c)
+	require.Equal(t, []string{"app", "ssd"}, names[pass.Object](c))
+}
+
 func TestANamespaceTakesItsContentAlong(t *testing.T) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: shop.Namespace}}
 	c := newCluster(t, namespace, shop.StatefulSet())

@@ -75,7 +75,7 @@ func TestResize(t *testing.T) {
 				c.Inject(tt.fault, "one")
 			}
 			rest(t, c)
-			require.NoError(t, c.Send(resize("one", `{"requests":{"cpu":"2"}}`)))
+			require.NoError(t, c.Send(resize(`{"requests":{"cpu":"2"}}`)))
 			rest(t, c)
 			status, pending := stored(t, c, one).Status, ""
 			for _, condition := range status.Conditions {

@@ -24,9 +24,9 @@ const (
 	// resyncs end a Settle. A map of three keys has the same order in all of them about once in a thousand times.
 	resyncs = 24
 
-	// closeReconciles after a stop or a lost answer still come between any two steps. Later ones wait for the
-	// controllers to rest, which takes half the time and is an order that the undisturbed run has not tried.
-	closeReconciles = 4
+	// quickRetries after a lost answer come between any two steps even for a slow operator, since a retry is at most
+	// risk while the controllers are still acting on the call.
+	quickRetries = 3
 
 	// An object may change this often, and more often for each pod, before that is a hot loop.
 	changesAllowed, changesPerPod = 60, 20
@@ -47,7 +47,8 @@ type queue struct {
 	stopped bool      // the operator is down until the cluster is at rest
 	probing bool      // the reconcile is the test's own, and Explore leaves it alone
 
-	reads map[read]bool
+	reads  map[read]bool
+	latest int // the number of the last call, or 0 if Explore does not disturb it
 
 	lastChange time.Time
 	polls      int // since then
@@ -73,9 +74,12 @@ func (q *queue) run(reached func() bool) string {
 	c := q.cluster
 	ends := func() bool { return c.failed || reached != nil && reached() }
 	for !ends() {
-		if q.isWoken() && (reached != nil || c.recovery < closeReconciles || !c.Step()) {
+		if q.isWoken() && (reached != nil || !q.isSlow() || !c.Step()) {
 			if q.call(); ends() {
 				break
+			}
+			if q.latest > 0 && reached == nil && q.isSlow() {
+				c.calls[q.latest-1].thenRests = true
 			}
 		}
 		allowed := changesAllowed + changesPerPod*q.pods
@@ -92,6 +96,8 @@ func (q *queue) run(reached func() bool) string {
 	return ""
 }
 
+func (q *queue) isSlow() bool { return q.cluster.disturbance.slow && q.cluster.recovery == 0 }
+
 func (q *queue) isWoken() bool {
 	return !q.stopped && (q.seen != q.cluster.cache.Events || !q.due.IsZero() && !q.due.After(q.cluster.Now()))
 }
@@ -99,10 +105,8 @@ func (q *queue) isWoken() bool {
 // call runs one reconcile, and reports whether it has changed an object.
 func (q *queue) call() bool {
 	c, wrote := q.cluster, q.wrote
-	q.seen = c.cache.Events
-	if n := max(c.disturbance.stopAfter, c.disturbance.loseAnswer); 0 < n && n <= len(c.calls) {
-		c.recovery++
-	}
+	q.seen, q.latest = c.cache.Events, 0
+	c.recovery = max(c.recovery-1, 0)
 	missed := c.cache.Missed()
 	q.outcome, q.err = q.reconcile()
 	c.note(trace.Entry{Note: describe(q.outcome, q.err), Missed: missed})
@@ -240,6 +244,7 @@ func (q *queue) send(call pass.Call) error {
 	if q.stopped {
 		return errStopped
 	}
+	q.latest = 0
 	target, err := c.encode(pass.Get, call.Object)
 	if err != nil {
 		return err
@@ -252,7 +257,8 @@ func (q *queue) send(call pass.Call) error {
 		return c.send(apiserver.Request{Call: call, User: Operator})
 	}
 	q.reads[read] = true
-	c.calls = append(c.calls, request)
+	c.calls = append(c.calls, attempt{Request: request})
+	q.latest = len(c.calls)
 	switch len(c.calls) {
 	case c.disturbance.stopAfter:
 		err = c.send(apiserver.Request{Call: call, User: Operator})
@@ -262,6 +268,7 @@ func (q *queue) send(call pass.Call) error {
 	case c.disturbance.loseAnswer:
 		call.Object = apiserver.Copy(call.Object)
 		_ = c.send(apiserver.Request{Call: call, User: Operator}) // this is the answer that is lost
+		c.recovery = quickRetries
 		c.note(trace.Entry{Note: "the answer is lost", Mark: true})
 		return apierrors.NewTimeoutError("passtest has lost the answer", 0)
 	}

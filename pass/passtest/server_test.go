@@ -28,9 +28,10 @@ func merge(object pass.Object, patch string) pass.Call {
 	return pass.Call{Verb: pass.Patch, Object: object, PatchType: types.MergePatchType, Patch: []byte(patch)}
 }
 
-func resize(name, resources string) pass.Call {
+// resize is a patch of the pod one.
+func resize(resources string) pass.Call {
 	patch := `{"spec":{"containers":[{"name":"db","resources":` + resources + `}]}}`
-	return pass.Call{Verb: pass.Patch, Object: pod(name), Subresource: "resize", PatchType: types.StrategicMergePatchType, Patch: []byte(patch)}
+	return pass.Call{Verb: pass.Patch, Object: pod("one"), Subresource: "resize", PatchType: types.StrategicMergePatchType, Patch: []byte(patch)}
 }
 
 func with[T any](value T, change func(T)) T {
@@ -73,9 +74,12 @@ func TestRefusals(t *testing.T) {
 			pass.Call{Verb: pass.Create, Object: pod("two")}, forbidden, "", "exceeded quota: a,"},
 		{"a quota wants what it limits stated", []pass.Object{quota("q", "limits.cpu", "9")}, pass.Call{Verb: pass.Create, Object: pod("two")},
 			forbidden, "", "must specify limits.cpu for: db"},
-		{"a resize is charged", []pass.Object{quota("q", "requests.cpu", "2")}, resize("one", `{"requests":{"cpu":"3"}}`), forbidden, "", "requested: requests.cpu=2"},
+		{"a resize is charged", []pass.Object{quota("q", "requests.cpu", "2")}, resize(`{"requests":{"cpu":"3"}}`), forbidden, "", "requested: requests.cpu=2"},
 		{"a node port is taken", []pass.Object{nodePort("a")}, pass.Call{Verb: pass.Create, Object: nodePort("a")}, invalid, "spec.ports[0].nodePort", "already allocated"},
 		{"a dry run does not see taken ports", []pass.Object{nodePort("a")}, pass.Call{Verb: pass.TryCreate, Object: nodePort("a")}, metav1.StatusReasonAlreadyExists, "", ""},
+		{"a set's pods are checked with it", nil,
+			pass.Call{Verb: pass.Create, Object: with(shop.StatefulSet(), func(s *appsv1.StatefulSet) { shop.SetImage(&s.Spec.Template, "") })},
+			invalid, "spec.template.spec.containers[0].image", ""},
 		{"a bad name", nil, pass.Call{Verb: pass.Create, Object: shop.Service("a.b")}, invalid, "metadata.name", ""},
 
 		{"an Update of an old version", nil, pass.Call{Verb: pass.Update, Object: with(pod("one"), func(p *corev1.Pod) { p.ResourceVersion = "999" })}, conflict, "", ""},
@@ -100,9 +104,9 @@ func TestRefusals(t *testing.T) {
 		{"a sealed ConfigMap", []pass.Object{with(shop.Config("a"), func(c *corev1.ConfigMap) { c.Immutable = ptr.To(true) })},
 			merge(shop.Config(""), `{"data":{"mode":"b"}}`), invalid, "data", "immutable"},
 		{"a claim that is not bound", []pass.Object{claim("data")}, merge(claim("data"), `{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`), invalid, "spec", ""},
-		{"a pod's resources, without resize", nil, *with(ptr.To(resize("one", `{"requests":{"cpu":"3"}}`)), func(c *pass.Call) { c.Subresource = "" }),
+		{"a pod's resources, without resize", nil, *with(ptr.To(resize(`{"requests":{"cpu":"3"}}`)), func(c *pass.Call) { c.Subresource = "" }),
 			invalid, "spec", "pod updates may not change fields other than"},
-		{"a resize to another class", nil, resize("one", `{"limits":{"cpu":"1","memory":"1Gi"}}`), invalid, "spec", "QOS Class may not change"},
+		{"a resize to another class", nil, resize(`{"limits":{"cpu":"1","memory":"1Gi"}}`), invalid, "spec", "QOS Class may not change"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			c := newCluster(t, append(tt.given, pod("one"))...)
@@ -141,6 +145,7 @@ func TestBadCallsAreErrors(t *testing.T) {
 		"is nil":            {Verb: pass.Get, Object: (*corev1.Pod)(nil)},
 		"no apiVersion":     {Verb: pass.Create, Object: &unstructured.Unstructured{}},
 		"needs a namespace": {Verb: pass.Create, Object: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}},
+		"only the metadata": {Verb: pass.Update, Object: &metav1.PartialObjectMetadata{}},
 		"may not be empty":  {Verb: pass.Delete, Object: pod("")},
 	} {
 		t.Run(says, func(t *testing.T) { require.ErrorContains(t, newCluster(t).Send(call), says) })

@@ -129,5 +129,6 @@ func TestAStoryTakesTheSameStepsEachTime(t *testing.T) {
 		c.Settle(operator.Reconcile)
 		return passtest.List[pass.Object](c)
 	}
-	require.Equal(t, tell(), tell())
+	first := tell()
+	require.Equal(t, first, tell())
 }

@@ -20,9 +20,10 @@ func podWrites(c *passtest.Cluster) *[]string {
 	var writes []string
 	c.Hook(func(r passtest.Request) error {
 		if pod, ok := r.Object.(*corev1.Pod); ok && r.User != "kubelet" && r.User != passtest.Administrator {
-			if r.Verb == pass.Create {
+			switch r.Verb {
+			case pass.Create:
 				writes = append(writes, fmt.Sprint("+", pod.Name, "=", pod.Spec.Containers[0].Image))
-			} else if r.Verb == pass.Delete {
+			case pass.Delete:
 				writes = append(writes, "-"+pod.Name)
 			}
 		}

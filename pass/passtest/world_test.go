@@ -18,7 +18,7 @@ func TestOnlyTheOperatorsCallsAreTaken(t *testing.T) {
 	c := newCluster(t)
 	c.Create(pod("one"))
 	rest(t, c)
-	call := resize("one", `{"requests":{"cpu":"2"}}`)
+	call := resize(`{"requests":{"cpu":"2"}}`)
 	call.Reason = "Busy"
 	require.NoError(t, c.Send(call))
 	require.Error(t, c.Send(pass.Call{Verb: pass.Get, Object: pod("two")}))
@@ -99,6 +99,11 @@ func TestMisuseFailsTheTest(t *testing.T) {
 			require.Contains(t, failureOf(t, func(t testing.TB) { misuse(newCluster(t)) }), says)
 		})
 	}
+}
+
+func TestNewRefusesAWorkloadThatNoControllerCouldRun(t *testing.T) {
+	output := failureOf(t, func(t testing.TB) { newCluster(t, &appsv1.StatefulSet{ObjectMeta: shop.Named("db")}) })
+	require.Contains(t, output, "spec.selector: Required value")
 }
 
 func TestFaultsReadTheirNamesBack(t *testing.T) {

@@ -111,11 +111,11 @@ func (c Codec) parse(kind schema.GroupVersionKind, text []byte) (pass.Object, er
 }
 
 func (c Codec) patch(old pass.Object, patchType types.PatchType, patch []byte) (pass.Object, error) {
-	kind := old.GetObjectKind().GroupVersionKind()
 	text, err := json.Marshal(old)
 	if err != nil {
 		return nil, apierrors.NewInternalError(err)
 	}
+	kind := old.GetObjectKind().GroupVersionKind()
 	_, loose := old.(runtime.Unstructured)
 	switch {
 	case patchType == types.MergePatchType:
@@ -143,11 +143,15 @@ func (c Codec) patch(old pass.Object, patchType types.PatchType, patch []byte) (
 }
 
 // Decode replaces a client's object with a copy of a stored one.
-func Decode(stored, into pass.Object) error {
+func Decode(stored, into pass.Object) (err error) {
 	target := reflect.ValueOf(into).Elem()
 	if reflect.TypeOf(stored) == reflect.TypeOf(into) {
 		target.Set(reflect.ValueOf(stored.DeepCopyObject()).Elem())
 		return nil
+	}
+	if loose, ok := into.(*unstructured.Unstructured); ok {
+		loose.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(stored.DeepCopyObject())
+		return err
 	}
 	text, err := json.Marshal(stored)
 	if err != nil {

@@ -51,7 +51,7 @@ type resource struct {
 // New returns an empty server.
 func New(scheme *runtime.Scheme, now time.Time) *Server {
 	return &Server{
-		Codec: Codec{scheme}, Now: now, created: map[Key]int{}, served: map[schema.GroupKind]resource{},
+		Codec: Codec{Scheme: scheme}, Now: now, created: map[Key]int{}, served: map[schema.GroupKind]resource{},
 		Admit: func(Request, pass.Object) error { return nil }, Watch: func(Change) {}, Audit: func(Request, Change, error) {},
 	}
 }
@@ -148,7 +148,7 @@ func (s *Server) Serves(kind schema.GroupKind) (exists, namespaced bool) {
 }
 
 // Seed stores an object as if it had been there before: with the UID, generation and status that it has, and with
-// no admission or validation.
+// no admission. Only what the controllers cannot do without is validated.
 func (s *Server) Seed(object pass.Object) error {
 	key := KeyOf(object)
 	if err := s.checkRoute(Request{Call: pass.Call{Verb: pass.Create, Object: object}}, key); err != nil {
@@ -168,6 +168,9 @@ func (s *Server) Seed(object pass.Object) error {
 	}
 	setDefaults(object)
 	prepare(object)
+	if errs := validateSelector(object); len(errs) > 0 {
+		return apierrors.NewInvalid(key.Kind, key.Name, errs)
+	}
 	if service, ok := object.(*corev1.Service); ok {
 		if errs := allocate(&s.Store, service, nil, false); len(errs) > 0 {
 			return apierrors.NewInvalid(key.Kind, key.Name, errs)

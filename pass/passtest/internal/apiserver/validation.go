@@ -33,6 +33,7 @@ func validate(object, old pass.Object) field.ErrorList {
 		nameRule = validation.NameIsDNSSubdomain
 	}
 	errs := validation.ValidateObjectMetaAccessor(object, object.GetNamespace() != "", nameRule, metadataPath)
+	errs = append(errs, validateSelector(object)...)
 	if old == nil {
 		return append(errs, validateContent(object)...)
 	}
@@ -55,22 +56,17 @@ func validateContent(object pass.Object) field.ErrorList {
 	case *corev1.Service:
 		return validateService(&o.Spec)
 	case *corev1.PersistentVolumeClaim:
-		return validateClaim(&o.Spec)
+		return validateClaim(&o.Spec, specPath)
 	case *appsv1.StatefulSet:
-		// The pod spec is not checked here, so a bad one shows only when the controller makes a pod.
-		errs := validateWorkload(*o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template)
-		if strategy := o.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && strategy.RollingUpdate != nil {
-			errs = append(errs, field.Invalid(specPath.Child("updateStrategy", "rollingUpdate"), strategy.RollingUpdate, "only allowed for updateStrategy 'RollingUpdate'"))
-		}
-		return errs
+		return validateStatefulSet(&o.Spec)
 	case *appsv1.Deployment:
-		errs := append(validateWorkload(*o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template), validateTemplate(&o.Spec.Template)...)
+		errs := append(validateWorkload(*o.Spec.Replicas, &o.Spec.Template), validateTemplate(&o.Spec.Template)...)
 		if o.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType && o.Spec.Strategy.RollingUpdate != nil {
 			errs = append(errs, field.Forbidden(specPath.Child("strategy", "rollingUpdate"), "may not be specified when strategy `type` is 'Recreate'"))
 		}
 		return errs
 	case *appsv1.DaemonSet:
-		return append(validateWorkload(0, o.Spec.Selector, &o.Spec.Template), validateTemplate(&o.Spec.Template)...)
+		return append(validateWorkload(0, &o.Spec.Template), validateTemplate(&o.Spec.Template)...)
 	case *batchv1.Job:
 		errs := validateTemplate(&o.Spec.Template)
 		if o.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyAlways {
@@ -84,15 +80,52 @@ func validateContent(object pass.Object) field.ErrorList {
 	return nil
 }
 
-func validateWorkload(replicas int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) field.ErrorList {
+// validateSelector keeps a controller from making pods without end, none of which it takes for its own.
+func validateSelector(object pass.Object) field.ErrorList {
+	var selector *metav1.LabelSelector
+	var labels map[string]string
+	switch o := object.(type) {
+	case *appsv1.StatefulSet:
+		selector, labels = o.Spec.Selector, o.Spec.Template.Labels
+	case *appsv1.Deployment:
+		selector, labels = o.Spec.Selector, o.Spec.Template.Labels
+	case *appsv1.ReplicaSet:
+		selector, labels = o.Spec.Selector, o.Spec.Template.Labels
+	case *appsv1.DaemonSet:
+		selector, labels = o.Spec.Selector, o.Spec.Template.Labels
+	case *batchv1.Job:
+		selector, labels = o.Spec.Selector, o.Spec.Template.Labels
+	default:
+		return nil
+	}
+	switch {
+	case selector == nil:
+		return field.ErrorList{field.Required(specPath.Child("selector"), "")}
+	case !Selects(selector, labels):
+		return field.ErrorList{field.Invalid(templatePath.Child("metadata", "labels"), labels, "`selector` does not match template `labels`")}
+	}
+	return nil
+}
+
+func validateStatefulSet(spec *appsv1.StatefulSetSpec) field.ErrorList {
+	errs := validateWorkload(*spec.Replicas, &spec.Template)
+	if strategy := spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && strategy.RollingUpdate != nil {
+		errs = append(errs, field.Invalid(specPath.Child("updateStrategy", "rollingUpdate"), strategy.RollingUpdate, "only allowed for updateStrategy 'RollingUpdate'"))
+	}
+	template := spec.Template // as its pods will be, with a volume for each claim
+	template.Spec.Volumes = slices.Clone(template.Spec.Volumes)
+	for i := range spec.VolumeClaimTemplates {
+		claim := &spec.VolumeClaimTemplates[i]
+		errs = append(errs, validateClaim(&claim.Spec, specPath.Child("volumeClaimTemplates").Index(i).Child("spec"))...)
+		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
+		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: claim.Name})
+	}
+	return append(errs, validateTemplate(&template)...)
+}
+
+func validateWorkload(replicas int32, template *corev1.PodTemplateSpec) field.ErrorList {
 	errs := validation.ValidateNonnegativeField(int64(replicas), specPath.Child("replicas"))
 	errs = append(errs, metavalidation.ValidateLabels(template.Labels, templatePath.Child("labels"))...)
-	if selector == nil {
-		errs = append(errs, field.Required(specPath.Child("selector"), ""))
-	}
-	if !Selects(selector, template.Labels) {
-		errs = append(errs, field.Invalid(templatePath.Child("metadata", "labels"), template.Labels, "`selector` does not match template `labels`"))
-	}
 	if policy := template.Spec.RestartPolicy; policy != corev1.RestartPolicyAlways {
 		errs = append(errs, field.NotSupported(templatePath.Child("spec", "restartPolicy"), policy, []corev1.RestartPolicy{corev1.RestartPolicyAlways}))
 	}
@@ -182,12 +215,12 @@ func validateService(spec *corev1.ServiceSpec) (errs field.ErrorList) {
 	return errs
 }
 
-func validateClaim(spec *corev1.PersistentVolumeClaimSpec) (errs field.ErrorList) {
+func validateClaim(spec *corev1.PersistentVolumeClaimSpec, path *field.Path) (errs field.ErrorList) {
 	if len(spec.AccessModes) == 0 {
-		errs = append(errs, field.Required(specPath.Child("accessModes"), "at least 1 access mode is required"))
+		errs = append(errs, field.Required(path.Child("accessModes"), "at least 1 access mode is required"))
 	}
 	if spec.Resources.Requests.Storage().Sign() <= 0 {
-		errs = append(errs, field.Required(specPath.Child("resources").Key("storage"), ""))
+		errs = append(errs, field.Required(path.Child("resources").Key("storage"), ""))
 	}
 	return errs
 }

@@ -3,6 +3,7 @@ package controllers
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,8 +16,21 @@ import (
 
 func collectGarbage(c *client) bool {
 	all := c.store.All()
-	return slices.ContainsFunc(all, func(o pass.Object) bool { return collect(c, o) }) ||
+	return slices.ContainsFunc(all, func(o pass.Object) bool { return !isUnseenSet(o) && collect(c, o) }) ||
 		slices.ContainsFunc(all, func(o pass.Object) bool { return finalize(c, o) })
+}
+
+// isUnseenSet reports whether the StatefulSet controller has yet to finish its first sync of a set. If the set was
+// made for an owner that is gone, that races with the garbage collector. The order that loses data is that the set
+// adopts its pods and claims first, so that is the order here.
+func isUnseenSet(object pass.Object) (unseen bool) {
+	set, ok := object.(*appsv1.StatefulSet)
+	return ok && set.Status.ObservedGeneration == 0
+}
+
+// collectUnseenSet is for a set that the StatefulSet controller gets no further with.
+func collectUnseenSet(c *client, set *appsv1.StatefulSet) bool {
+	return isUnseenSet(set) && collect(c, set)
 }
 
 // collect deletes an object whose owners are all gone or wait for it. One that has another owner loses only the

@@ -16,13 +16,15 @@ import (
 	"github.com/reconcilekit/reconcilekit/pass/passtest/internal/apiserver"
 )
 
+const quotaController, garbageCollector = "resourcequota-controller", "garbage-collector"
+
 // controllers take turns in this order. The name is the user of their requests.
 var controllers = []struct {
 	name string
 	step func(*client) bool
 }{
-	{"resourcequota-controller", each(recountQuota)},
-	{"garbage-collector", collectGarbage},
+	{quotaController, each(recountQuota)},
+	{garbageCollector, collectGarbage},
 	{"namespace-controller", each(emptyNamespace)},
 	{"statefulset-controller", each(syncStatefulSet)},
 	{"deployment-controller", each(syncDeployment)},
@@ -66,17 +68,21 @@ func (m *Manager) Step() bool {
 	for range controllers {
 		controller := controllers[m.turn]
 		m.turn = (m.turn + 1) % len(controllers)
-		if controller.step(&client{Manager: m, store: &m.server.Store, user: controller.name}) {
+		if controller.step(m.as(controller.name)) {
 			return true
 		}
 	}
-	return false
+	return each(collectUnseenSet)(m.as(garbageCollector))
+}
+
+func (m *Manager) as(user string) *client {
+	return &client{Manager: m, store: &m.server.Store, user: user}
 }
 
 // CountQuotas gives every quota its status at once, so that one that a test has just made holds from the next request.
 func (m *Manager) CountQuotas() {
 	for _, quota := range apiserver.List[*corev1.ResourceQuota](&m.server.Store, "") {
-		recountQuota(&client{Manager: m, store: &m.server.Store, user: controllers[0].name}, quota)
+		recountQuota(m.as(quotaController), quota)
 	}
 }
 

@@ -26,9 +26,12 @@ type End struct {
 }
 
 var (
-	// incidentalPath matches what follows from the order in which revisions came, or from the UID of an earlier object.
-	incidentalPath = regexp.MustCompile(`^status\.(currentRevision|updateRevision|currentReplicas)$|^metadata\.(name|generateName)$|` +
-		`^metadata\.labels\.(controller-revision-hash|pod-template-hash)$`)
+	// incidentalPaths follow from the order in which revisions came. The mark of package children has
+	// the generation of the owner at the last write.
+	incidentalPaths = []string{
+		"status.currentRevision", "status.updateRevision", "status.currentReplicas", "metadata.name", "metadata.generateName",
+		"metadata.labels.controller-revision-hash", "metadata.labels.pod-template-hash", "metadata.annotations[reconcilekit/child]",
+	}
 	// incidentalValue matches times, UIDs and the numbers of revisions, also inside an annotation or a message.
 	incidentalValue = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|-rev\d+`)
 )
@@ -82,9 +85,9 @@ func stableKey(object pass.Object) apiserver.Key {
 func stableFields(object pass.Object) Fields {
 	fields := FieldsOf(object)
 	for path, value := range fields {
-		if incidentalPath.MatchString(path) {
+		if slices.Contains(incidentalPaths, path) {
 			delete(fields, path)
-		} else if strings.Contains(value, "-") {
+		} else if strings.Count(value, "-") > 1 || strings.Contains(value, "-rev") { // this spares most values the slow search
 			fields[path] = incidentalValue.ReplaceAllString(value, "*")
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +14,11 @@ import (
 // Fields are an object's values by their paths.
 type Fields map[string]string
 
-// bookkeeping matches the paths that change with every write, or tell only how the object came to be as it is.
-var bookkeeping = regexp.MustCompile(`^metadata\.(resourceVersion|generation|managedFields)\b|\.observedGeneration$`)
+// isBookkeeping reports whether a path changes with every write, or tells only how the object came to be as it is.
+func isBookkeeping(path string) bool {
+	return path == "metadata.resourceVersion" || path == "metadata.generation" || path == "metadata.managedFields" ||
+		strings.HasSuffix(path, ".observedGeneration")
+}
 
 // FieldsOf takes an object apart. A nil object has no fields.
 func FieldsOf(object pass.Object) Fields {
@@ -25,13 +27,17 @@ func FieldsOf(object pass.Object) Fields {
 	_ = json.Unmarshal(text, &tree)
 	fields := Fields{}
 	fields.add("", tree)
-	maps.DeleteFunc(fields, func(path, _ string) bool { return bookkeeping.MatchString(path) })
 	return fields
 }
 
 func (f Fields) add(path string, value any) {
+	if isBookkeeping(path) {
+		return
+	}
 	switch v := value.(type) {
 	case nil:
+	case string:
+		f[path] = v
 	case map[string]any:
 		for name, member := range v {
 			if strings.ContainsAny(name, "./") {
@@ -56,6 +62,9 @@ func (f Fields) add(path string, value any) {
 // Differing returns the paths at which two objects differ, in order. The library's own annotations come last, since
 // they only follow the others.
 func (f Fields) Differing(other Fields) []string {
+	if maps.Equal(f, other) {
+		return nil
+	}
 	all := maps.Clone(f)
 	maps.Copy(all, other)
 	var paths, annotations []string

@@ -41,7 +41,7 @@ func (t *Trace) Add(entry Entry) { t.Entries = append(t.Entries, entry) }
 
 // Describe gives a call in one line, with no value of its object.
 func Describe(call pass.Call, err error) string {
-	line := fmt.Sprint(call.Verb, " ", apiserver.KeyOf(call.Object))
+	line := strings.TrimSpace(fmt.Sprint(call.Verb, " ", apiserver.KeyOf(call.Object)))
 	if call.Subresource != "" {
 		line += "/" + call.Subresource
 	}
@@ -85,8 +85,8 @@ func (e *Entry) repeats(recent []*Entry) bool {
 	for _, other := range slices.Backward(recent) {
 		switch {
 		case e.Note != "" && other.Note != "":
-			return e.Note == other.Note && len(e.Missed) == len(other.Missed)
-		case other.Changed() && e.Note == "" && e.User == other.User:
+			return e.Note == other.Note && missed(e.Missed) == missed(other.Missed)
+		case other.Changed() && e.Note == "" && (e.User == other.User || e.Err == nil):
 			return false
 		case e.Note == "" && other.Note == "" && e.User == other.User && Describe(e.Call, e.Err) == Describe(other.Call, other.Err):
 			return true
@@ -106,7 +106,7 @@ func (e *Entry) line(secrets Secrets) string {
 	case e.Old != nil && e.New == nil && (e.Verb == pass.Update || e.Verb == pass.Patch):
 		return line + ": it is gone"
 	case e.Old != nil && e.New != nil && (e.Verb == pass.Update || e.Verb == pass.Patch):
-		return line + ": " + some(FieldsOf(e.Old).Differing(FieldsOf(e.New)), 2)
+		return strings.TrimSuffix(line+": "+some(FieldsOf(e.Old).Differing(FieldsOf(e.New)), 2), ": ")
 	}
 	return line
 }
