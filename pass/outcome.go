@@ -30,6 +30,7 @@ const (
 	ReasonContested      = "Contested"      // another manager sets the same atomic list, such as args, to something else
 	ReasonCallFailed     = "CallFailed"     // a call failed, and may succeed when it is tried again
 	ReasonStale          = "Stale"          // the cache is behind the server
+	ReasonUnfinished     = "Unfinished"     // there is more to write than one pass takes on, and the next goes on with it
 )
 
 // An Outcome is how things stand after a pass. Each pass's Result embeds one.
@@ -37,6 +38,9 @@ type Outcome struct {
 	// Ready is for meta.SetStatusCondition, which fills in its LastTransitionTime. It is valid beside every
 	// error, and does not change with time alone, so storing it starts no loop.
 	Ready metav1.Condition
+	// Written says that the pass has nothing left to write for this spec: no object is missing or differs, none waits
+	// for its wave or to be pruned, and no pod waits for its update. Unlike Ready, it does not ask that all is healthy.
+	Written bool
 	// RequeueAfter is when to run the pass again even if no watched object changes. Zero means no need.
 	// Beside an error, leave the timing to your queue: controller-runtime warns if it is given both.
 	RequeueAfter time.Duration
@@ -64,10 +68,11 @@ type Problem struct {
 
 // Join makes one Outcome of several passes for the same owner. Its Ready is the first that is False, or else
 // the first that is Unknown, or else the first. It has the earliest RequeueAfter, and all Events and Problems,
-// which its Ready counts. A zero Outcome is passed over, and if there is no other, Ready is Unknown.
+// which its Ready counts. It is Written if all are. A zero Outcome is passed over, and if there is no other, Ready is Unknown.
 func Join(outcomes ...Outcome) Outcome {
-	var joined Outcome
+	joined := Outcome{Written: true}
 	for _, outcome := range outcomes {
+		joined.Written = joined.Written && (outcome.Written || outcome.Ready.Status == "")
 		if severity[outcome.Ready.Status] > severity[joined.Ready.Status] {
 			joined.Ready = outcome.Ready
 		}
@@ -78,7 +83,7 @@ func Join(outcomes ...Outcome) Outcome {
 		joined.Problems = append(joined.Problems, outcome.Problems...)
 	}
 	if joined.Ready.Status == "" {
-		joined.Ready = metav1.Condition{
+		joined.Written, joined.Ready = false, metav1.Condition{
 			Type: ConditionReady, Status: metav1.ConditionUnknown, Reason: "NoPass", Message: "no pass has run",
 		}
 	}

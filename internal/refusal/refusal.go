@@ -22,6 +22,10 @@ type Sign struct {
 var (
 	// Admission is a webhook or a policy. These choose their own code and add their own words.
 	Admission = Sign{Phrases: []string{"denied the request", "denied request", "ValidatingAdmissionPolicy"}}
+	// Policy is the part of Admission that is a ValidatingAdmissionPolicy.
+	Policy = Sign{Phrases: []string{"ValidatingAdmissionPolicy"}}
+	// Immutable is a field that cannot change, by the words of the server or of a webhook.
+	Immutable = Sign{Phrases: []string{"immutable", "Immutable"}}
 	// RBAC is a missing rule.
 	RBAC = Sign{Code: 403, Phrases: []string{
 		"cannot get resource", "cannot create resource", "cannot patch resource", "cannot update resource", "cannot delete resource",
@@ -71,3 +75,14 @@ func Status(err error) (status metav1.Status, ok bool) {
 
 // codes stand in where a status was made by hand, with a reason alone.
 var codes = map[metav1.StatusReason]int32{metav1.StatusReasonForbidden: 403, metav1.StatusReasonNotFound: 404}
+
+// Fields returns the fields that a refusal names.
+func Fields(err error) (fields []string) {
+	status, _ := Status(err)
+	for _, cause := range status.Details.Causes {
+		if cause.Field != "" {
+			fields = append(fields, cause.Field)
+		}
+	}
+	return fields
+}

@@ -1,121 +1,170 @@
 package children
 
-// This file rolls a workload when its inputs change. The checksum is a stored format, which docs/children.md
-// describes: any change to its bytes would restart pods.
+// This file rolls a workload when its inputs change. The checksum is a stored format, which docs/formats.md describes:
+// any change to its bytes would restart pods.
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
-	"github.com/reconcilekit/reconcilekit/internal/builtin"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
+	"github.com/reconcilekit/reconcilekit/pass/internal/object"
+	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 )
 
-const checksumAnnotation = digest.Annotation
-
-// An input is a ConfigMap or Secret of the set that a workload reads.
+// An input is a ConfigMap or a Secret that a child's content follows from.
 type input struct {
-	child *child
-	whole bool
-	keys  []string
+	entry *observe.Entry
+	child *child // nil if it is none
 
-	from pass.Object // the copy of it that the checksum was made from
+	keys, reloaded []string // no keys means all
+	optional       bool     // pods start without it
+
+	summed bool
+	from   pass.Object // the copy of it that Desired was last made from
 }
 
-func (s *set) findInputs(c *child) error {
-	template, err := templateOf(object{c.Desired, c.kind})
-	if err != nil {
+func findInputs(r *run, c *child) error {
+	if !c.RollOnConfigChange {
+		return nil
+	}
+	path, e := field.NewPath("RollOnConfigChange"), c.spec.Entry
+	template, err := templateOf(e.Kind, c.Desired)
+	switch {
+	case err != nil:
 		return err
+	case template == nil, e.Kind.Name == object.Pod:
+		return invalid(path, errors.New("the child has no pod template"))
+	case slices.ContainsFunc(slices.Concat(c.Reloaded, c.External), func(config Config) bool { return config.name == "" }):
+		return invalid(path, errors.New("Reloaded and External need names, from ConfigMap or Secret"))
 	}
-	if template == nil || c.kind.GroupKind() == podKind {
-		return invalid(field.NewPath("RollOnConfigChange"), errors.New("the child has no pod template"))
+	uses := slices.DeleteFunc(usesOf(&template.Spec), func(u use) bool { return !u.content })
+	for _, config := range c.External {
+		r.view.At(config.kind, e.Namespace, config.name)
+		if len(config.keys) > 0 || !slices.ContainsFunc(uses, config.names) {
+			optional := !slices.ContainsFunc(uses, func(u use) bool { return config.names(u) && !ptr.Deref(u.optional, false) })
+			uses = append(slices.DeleteFunc(uses, config.names), use{config.kind.Name, config.name, true, config.keys, &optional})
+		}
 	}
-	var inputs []input
-	for _, u := range usesOf(&template.Spec) {
-		if !u.content {
-			continue
-		}
-		source := s.wanted.get(key{s.group(u.kind), c.key.namespace, u.name})
-		if source == nil {
-			continue
-		}
-		if source.Wave > c.Wave {
-			return invalid(field.NewPath("RollOnConfigChange"), fmt.Errorf("it uses %s, which is in a later wave", source))
-		}
-		inputs = append(inputs, input{child: source, whole: len(u.keys) == 0, keys: u.keys})
+	for _, u := range uses {
+		addInput(r, c, u)
 	}
-	slices.SortFunc(inputs, func(a, b input) int {
-		return cmp.Or(strings.Compare(a.child.kind.Kind, b.child.kind.Kind), strings.Compare(a.child.key.name, b.child.key.name))
+	slices.SortFunc(c.inputs, func(a, b input) int {
+		return cmp.Or(strings.Compare(a.entry.Kind.Kind, b.entry.Kind.Kind), strings.Compare(a.entry.Name, b.entry.Name))
 	})
-	for _, in := range inputs {
-		if last := len(c.inputs) - 1; last >= 0 && c.inputs[last].child == in.child {
-			c.inputs[last].whole, c.inputs[last].keys = c.inputs[last].whole || in.whole, append(c.inputs[last].keys, in.keys...)
-		} else {
-			c.inputs = append(c.inputs, in)
+	for _, in := range c.inputs {
+		if in.child == nil {
+			continue
+		}
+		if in.child.spec.Keyed = in.entry.Kind.Name == object.Secret; in.child.Wave > c.Wave {
+			return invalid(path, fmt.Errorf("it uses %s, which is in a later wave", in.entry))
 		}
 	}
 	return nil
 }
 
-// addChecksum makes desired a copy with the checksum. That comes from the live inputs, which are what the pods
-// get, and which alone have the values of Once.
-func (c *child) addChecksum() error {
-	missing := slices.ContainsFunc(c.inputs, func(in input) bool { return !in.child.live.exists() })
-	if !missing && !slices.ContainsFunc(c.inputs, func(in input) bool { return in.from != in.child.live.Object }) {
+func (c Config) names(u use) bool { return c.kind.Name == u.kind && c.name == u.name }
+
+// addInput adds what a use reads to a child's inputs, if it counts.
+func addInput(r *run, c *child, u use) {
+	in := input{entry: r.view.Find(observe.Key{Kind: u.kind, Namespace: c.spec.Entry.Namespace, Name: u.name}), keys: u.keys}
+	if source := childAt(r, in.entry); source != nil && !source.Disabled {
+		in.child = source
+	} else if in.optional = ptr.Deref(u.optional, false); !slices.ContainsFunc(c.External, func(config Config) bool { return config.names(u) }) {
+		return
+	}
+	for _, config := range c.Reloaded {
+		if config.names(u) && len(config.keys) == 0 {
+			return
+		} else if config.names(u) {
+			in.reloaded = append(in.reloaded, config.keys...)
+		}
+	}
+	i := slices.IndexFunc(c.inputs, func(known input) bool { return known.entry == in.entry })
+	switch {
+	case i < 0:
+		c.inputs = append(c.inputs, in)
+		return
+	case len(c.inputs[i].keys) == 0 || len(in.keys) == 0:
+		c.inputs[i].keys = nil
+	default:
+		c.inputs[i].keys = slices.Concat(c.inputs[i].keys, in.keys)
+	}
+	c.inputs[i].optional = c.inputs[i].optional && in.optional
+}
+
+// isCurrent reports whether the child's spec has been made from its inputs as they are now.
+func isCurrent(c *child) bool {
+	return !slices.ContainsFunc(c.inputs, func(in input) bool { return !in.summed || in.from != in.entry.Object })
+}
+
+func setDesired(c *child, desired pass.Object) {
+	c.spec.Desired = desired
+	for i := range c.inputs {
+		c.inputs[i].summed, c.inputs[i].from = true, c.inputs[i].entry.Object
+	}
+}
+
+// addChecksum gives the child's spec a copy of Desired with the checksum. That comes from the live inputs, which are what
+// the pods get, and which alone have the values of Once.
+func addChecksum(c *child) error {
+	e := c.spec.Entry
+	missing := slices.ContainsFunc(c.inputs, func(in input) bool { return !in.entry.Exists() && !in.optional })
+	if !missing && isCurrent(c) {
 		return nil
 	}
 	parts := make([]string, 0, 3*len(c.inputs))
 	for _, in := range c.inputs {
 		sum, err := in.sum()
 		if err != nil {
-			return err
+			return fmt.Errorf("%s cannot be read: %w", in.entry, err)
 		}
-		parts = append(parts, in.child.kind.Kind, in.child.key.name, sum)
+		parts = append(parts, in.entry.Kind.Kind, in.entry.Name, sum)
 	}
 	checksum := "1;" + digest.Of("", parts...)
-	if missing && c.live.exists() { // new pods could not start, so the old ones stay
-		if template, _ := templateOf(c.live); template != nil {
-			checksum = cmp.Or(template.Annotations[checksumAnnotation], checksum)
+	if missing && e.Exists() { // new pods could not start, so the old ones stay
+		if template, _ := templateOf(e.Kind, e.Object); template != nil {
+			checksum = cmp.Or(template.Annotations[digest.Annotation], checksum)
 		}
 	}
-	desired, err := c.withChecksum(checksum)
-	if err != nil {
-		return err
+	desired, err := withChecksum(c, checksum)
+	if err == nil {
+		setDesired(c, desired)
 	}
-	c.desired, c.compared = desired, false
-	for i := range c.inputs {
-		c.inputs[i].from = c.inputs[i].child.live.Object
-	}
-	return nil
+	return err
 }
 
 // withChecksum returns Desired with the checksum, to read. Where it can, it copies only the way there.
-func (c *child) withChecksum(checksum string) (pass.Object, error) {
+func withChecksum(c *child, checksum string) (pass.Object, error) {
+	e := c.spec.Entry
 	if typedTemplate(c.Desired) != nil {
-		desired := shallow(c.Desired)
-		desired.GetObjectKind().SetGroupVersionKind(c.kind.GroupVersionKind)
-		desired.SetNamespace(c.key.namespace)
+		shallow := reflect.New(reflect.TypeOf(c.Desired).Elem())
+		shallow.Elem().Set(reflect.ValueOf(c.Desired).Elem())
+		desired := shallow.Interface().(pass.Object)
+		desired.GetObjectKind().SetGroupVersionKind(e.Kind.GroupVersionKind)
+		desired.SetNamespace(e.Namespace)
 		template := typedTemplate(desired)
 		template.Annotations = maps.Clone(template.Annotations)
-		annotate(template, checksumAnnotation, checksum)
+		object.Annotate(template, digest.Annotation, checksum)
 		return desired, nil
 	}
-	path := slices.Concat(templatePath(c.kind), []string{"metadata", "annotations", checksumAnnotation})
+	path := slices.Concat(object.TemplatePath(e.Kind), []string{"metadata", "annotations", digest.Annotation})
 	if loose, ok := c.Desired.(*unstructured.Unstructured); ok {
 		if content, ok := with(loose.Object, path, checksum); ok {
 			return &unstructured.Unstructured{Object: content}, nil
 		}
 	}
-	content, err := contentOf(c.Desired)
+	content, err := observe.Content(c.Desired)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +172,8 @@ func (c *child) withChecksum(checksum string) (pass.Object, error) {
 	if !ok {
 		return nil, errors.New("its pod template has no place for an annotation")
 	}
-	desired := c.blank()
-	return desired, recode(content, desired)
+	desired := e.Blank()
+	return desired, observe.Recode(content, desired)
 }
 
 // with returns content with a value set, and shares the rest. It is false if something else than a JSON object is in
@@ -146,58 +195,28 @@ func with(content map[string]any, path []string, value any) (map[string]any, boo
 }
 
 func (in input) sum() (string, error) {
-	live := in.child.live
-	if !live.exists() {
+	if !in.entry.Exists() {
 		return "", nil
 	}
-	entries, err := entriesOf(live.Object)
+	entries, err := object.Entries(in.entry.Kind, in.entry.Object)
 	if err != nil {
 		return "", err
 	}
 	names := slices.Clone(in.keys)
-	if in.whole {
+	if len(names) == 0 {
 		names = slices.AppendSeq(make([]string, 0, len(entries)), maps.Keys(entries))
 	}
 	slices.Sort(names)
 	parts := make([]string, 0, 2*len(names))
 	for _, name := range slices.Compact(names) {
-		if value, ok := entries[name]; ok {
+		if value, ok := entries[name]; ok && !slices.Contains(in.reloaded, name) {
 			parts = append(parts, name, value)
 		}
 	}
-	// Whoever can read a Secret's UID can read its values. To all others the key makes them impossible to guess.
-	secret := ""
-	if live.kind.GroupKind() == secretKind {
-		secret = string(live.GetUID())
+	// Whoever can read a Secret's key can read its values. To all others the key makes them impossible to guess.
+	key := ""
+	if in.entry.Kind.Name == object.Secret {
+		key = object.DigestKey(in.entry.Object)
 	}
-	return digest.Of(secret, parts...), nil
-}
-
-// entriesOf returns what a pod reads from a ConfigMap or a Secret, and nothing for another kind. It is read-only.
-func entriesOf(o pass.Object) (map[string]string, error) {
-	var binary map[string][]byte
-	var text map[string]string
-	switch builtin.KindOf(o) {
-	case configMapKind:
-		configMap, err := view[corev1.ConfigMap](o)
-		if err != nil {
-			return nil, err
-		}
-		binary, text = configMap.BinaryData, configMap.Data
-	case secretKind:
-		secret, err := view[corev1.Secret](o)
-		if err != nil {
-			return nil, errors.New("a Secret's data is not in base64")
-		}
-		binary, text = secret.Data, secret.StringData
-	}
-	if len(binary) == 0 {
-		return text, nil
-	}
-	entries := make(map[string]string, len(binary)+len(text))
-	for name, value := range binary {
-		entries[name] = string(value)
-	}
-	maps.Copy(entries, text)
-	return entries, nil
+	return digest.Of(key, parts...), nil
 }

@@ -3,6 +3,7 @@ package children_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 )
 
@@ -29,7 +31,7 @@ func (s *server) checksum() string {
 
 func TestAWorkloadRollsWithWhatItUses(t *testing.T) {
 	inBothForms(t, func(t *testing.T, s *server) {
-		s.writes(rolling("one"), "Create ConfigMap c", "Create Secret s", "Create ConfigMap unused", "Create Deployment web")
+		s.writes(rolling("one"), "Create ConfigMap c", "Create Secret s", "Patch Secret s", "Create ConfigMap unused", "Create Deployment web")
 		s.quiet(rolling("two")...)
 		s.edit("Secret s", "data: {other: eA==}", labelled)
 		s.edit("ConfigMap unused", "data: {b: x}")
@@ -44,8 +46,7 @@ func TestAWorkloadRollsWithWhatItUses(t *testing.T) {
 		s.cache["Deployment web"] = s.get("Deployment web")
 		s.run(changed...)
 		assert.Equal(t, sum, s.checksum(), "the cache's old config does not roll it back")
-		s.run(rolling("two")...)
-		assert.Equal(t, sum, s.checksum(), "nor does it once it is desired again, before it is written")
+		s.writes(rolling("two"), "Patch ConfigMap c", "Patch Deployment web") // once it is desired again, it is written first
 	})
 }
 
@@ -78,7 +79,14 @@ func TestStoredFormats(t *testing.T) {
 	inBothForms(t, func(t *testing.T, s *server) {
 		require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/golden/set-v1.json")), &s.objects))
 		s.request.Set, s.version = "a;b", 100
+		before := maps.Clone(s.objects)
+		s.writes(all, "Patch Secret s", "Patch Secret sealed", "Patch Widget w")
+		for name, o := range s.objects {
+			assert.Equal(t, before[name].Object["spec"], o.Object["spec"], "only notes are added to %s", name)
+			assert.Equal(t, before[name].Object["data"], o.Object["data"], "only notes are added to %s", name)
+		}
 		s.quiet(all...)
+		s.request.MayPruneData = func(pass.Object) bool { return true }
 		s.run()
 		s.run()
 		assert.Empty(t, s.objects)
@@ -90,7 +98,7 @@ func TestAWorkloadDoesNotWaitForAnInputThatIsRefused(t *testing.T) {
 	s.refuse = refusing(errForbidden, "Create Secret")
 	requireNotReady(t, s.run(rolling("one")...), "Progressing", "Deployment web")
 	s.refuse = nil
-	s.writes(rolling("one"), "Create Secret s", "Patch Deployment web")
+	s.writes(rolling("one"), "Create Secret s", "Patch Secret s", "Patch Deployment web")
 }
 
 func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {

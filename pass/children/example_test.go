@@ -51,7 +51,9 @@ func ExampleRun() {
 
 	fmt.Println(result.Ready.Status, result.Ready.Message, err)
 	// Output:
+	// Get ConfigMap web
 	// Create ConfigMap web
+	// Get Deployment web
 	// Create Deployment web
 	// False Deployment web: 0 of 1 pods are up to date <nil>
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
@@ -170,8 +171,8 @@ func TestAStaleCopyIsRoutine(t *testing.T) {
 	changed := of(config("c", "data: {a: two}"))
 	s.run(changed...)
 	result := s.run(changed...)
-	requireNotReady(t, result, pass.ReasonStale, "ConfigMap c")
-	assert.Positive(t, result.RequeueAfter)
+	requireReady(t, result)
+	assert.Equal(t, []string{"Patch ConfigMap c", "Get ConfigMap c"}, s.calls)
 	assert.Empty(t, result.Events)
 	assert.Empty(t, result.Problems)
 }
@@ -376,7 +377,7 @@ func TestUnstructuredAsPeopleWriteIt(t *testing.T) {
 		"spec": map[string]any{"size": 1, "tags": []string{"a"}, "items": []any{}},
 	}}
 	s.request.Children = of(w)
-	for _, want := range [][]string{{"Create Widget w"}, nil} {
+	for _, want := range [][]string{{"Get Widget w", "Create Widget w"}, nil} {
 		s.calls = nil
 		_, err := children.Run(s.request, s.send)
 		require.NoError(t, err)
@@ -428,9 +429,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"a cycle", add(children.Child{Desired: cyclic}), "Widget w"},
 		{"nothing to roll", add(children.Child{Desired: config("d"), RollOnConfigChange: true}), "no pod template"},
 		{"an input in a later wave", add(children.Child{Desired: deployment("web", mounting("c")), Wave: -1, RollOnConfigChange: true}), "later wave"},
-		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: func(pass.Task, pass.Send) (pass.Outcome, error) {
-			return pass.Outcome{}, nil
-		}}), "Keeper"},
+		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: statefulset.Keeper(statefulset.Request{}, nil)}), "Keeper"},
 		{"a nil in Live", live((*corev1.Pod)(nil)), "Live[0]: Invalid value: is nil"},
 		{"no object in Live", live(&metav1.Status{}), "neither an object nor a list"},
 		{"an unknown type in Live", live(&unknown{}), "does not know"},
@@ -477,7 +476,7 @@ func TestASendThatOnlyRecords(t *testing.T) {
 	assert.Equal(t, []string{"Patch", "Get", "TryCreate", "Delete", "Get"}, calls)
 	assert.Contains(t, result.Events[0].Message, "data.e and 1 more")
 
-	r.Live[0] = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}
+	r.Live[0] = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: s.form(s.get("ConfigMap c")).(*corev1.ConfigMap).ObjectMeta}
 	result, err = children.Run(r, record)
 	require.NoError(t, err)
 	requireNotReady(t, result, pass.ReasonStale, "does not show all")
@@ -508,7 +507,7 @@ func TestASecondWriteThatFailsIsNotLost(t *testing.T) {
 		reason  string
 	}{
 		{"the note of what an update did not change", nil, func(o *loose) { o.Object = merged(o, "spec: {size: 9}").Object }, pass.ReasonCallFailed},
-		{"the changes beside an immutable one", errInvalid("spec.color", "is fixed"), nil, pass.ReasonImmutable},
+		{"the changes beside an immutable one", errInvalid("spec.color", "is fixed"), nil, pass.ReasonCallFailed},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			s := newServer(t, false)

@@ -1,145 +1,176 @@
 package children
 
-// This file deletes what the set no longer wants.
+// This file plans the deletion of what is no longer wanted.
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
-
 	"github.com/reconcilekit/reconcilekit/pass"
-	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
+	"github.com/reconcilekit/reconcilekit/pass/internal/object"
+	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
+	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
 )
 
-func (s *set) prune() {
-	if len(s.others) == 0 {
-		return
+// An unwanted is an object that exists, and that has to do with these children but is not listed as wanted.
+type unwanted struct {
+	*observe.Entry
+	mark     object.Mark
+	relation object.Relation
+	disabled *child // if it, or the child that it accompanies, is listed so
+	// isOurs says that the pass made it or took it over, and that nobody has taken it away since.
+	isOurs bool
+}
+
+// unwantedAt returns nil for an object that is wanted, missing or none of the pass's business.
+func unwantedAt(r *run, e *observe.Entry) *unwanted {
+	if c := childAt(r, e); !e.Exists() || c != nil && !c.Disabled {
+		return nil
 	}
-	var unwanted []object
-	disabled := sets.New(s.disabled...)
-	prunable := func(o object) bool {
-		m, member := s.member(o)
-		if member && s.behind(m) {
-			s.Requeue(journal.AfterStale)
-			s.NotReady(pass.ReasonStale, fmt.Sprintf("%s was written for a later generation of the owner", o))
+	if u := classify(r, e); u.isOurs || u.isSetFree() {
+		return &unwanted{e, u.mark, u.relation, u.disabled, u.isOurs}
+	}
+	return nil
+}
+
+func classify(r *run, e *observe.Entry) unwanted {
+	owner, controller := &r.view.Owner, observe.ControllerOf(e.Object)
+	u := unwanted{Entry: e, disabled: childAt(r, e)}
+	u.mark, u.relation = r.marker.Read(e)
+	of, isCompanion := u.mark.Tie.Companion()
+	if isCompanion {
+		u.disabled = childAt(r, r.view.Find(of))
+	}
+	if u.disabled != nil && !u.disabled.Disabled {
+		u.disabled = nil
+	}
+	switch {
+	case controller != nil && !owner.Is(*controller):
+	case u.relation == object.Ours:
+		u.isOurs = controller != nil || !u.mark.Tie.HasReference() || isCompanion && owner.Owns(e.Object)
+	case u.disabled == nil:
+	case u.relation == object.Predecessor:
+		u.isOurs = u.mark.Tie != object.Outlive || u.disabled.Adopt
+	default: // it is from before this library
+		u.isOurs = controller != nil && e.Object.GetAnnotations()[object.ChildAnnotation] == ""
+	}
+	return u
+}
+
+// isSetFree reports whether an earlier owner of this name has left the object behind, perhaps on purpose.
+func (u *unwanted) isSetFree() bool {
+	return u.relation == object.Predecessor && !u.isOurs && (u.mark.Tie == object.Owned || u.mark.Tie == object.Marked) &&
+		observe.ControllerOf(u.Object) == nil
+}
+
+// A pruning is one plan's look at the unwanted objects.
+type pruning struct {
+	*run
+	plan *plan.Plan
+	all  []*unwanted
+	why  string
+
+	needs *needs // once a rule has asked
+}
+
+// newPruning orders the objects so that what others need goes last.
+func newPruning(r *run, p *plan.Plan, all []*unwanted, why string) *pruning {
+	slices.SortFunc(all, func(a, b *unwanted) int {
+		return cmp.Or(cmp.Compare(orderOfKind(b.Kind.Name), orderOfKind(a.Kind.Name)), strings.Compare(a.Key().String(), b.Key().String()))
+	})
+	return &pruning{run: r, plan: p, all: all, why: why}
+}
+
+func findUnwanted(r *run) (all []*unwanted) {
+	for _, e := range r.view.All {
+		if u := unwantedAt(r, e); u != nil {
+			all = append(all, u)
+		}
+	}
+	return all
+}
+
+// doomed returns the objects that no rule keeps.
+func (g *pruning) doomed() []*unwanted {
+	return slices.DeleteFunc(slices.Clone(g.all), func(u *unwanted) bool {
+		return slices.ContainsFunc(reasonsToStay, func(stays func(*pruning, *unwanted) bool) bool { return stays(g, u) })
+	})
+}
+
+func (g *pruning) deletion(u *unwanted) plan.Step {
+	step := object.Deletion(u.Entry, ReasonPruned, "deleted "+u.String()+", since "+g.why)
+	step.Independent = true
+	return step
+}
+
+const whyUnwanted = "the owner no longer wants it"
+
+// planPruning reports whether it deletes something that a pod could need.
+func planPruning(r *run, p *plan.Plan) (deletesInput bool) {
+	all := findUnwanted(r)
+	if len(all) == 0 {
+		return false
+	}
+	g := newPruning(r, p, all, whyUnwanted)
+	for _, u := range g.doomed() {
+		step := g.deletion(u)
+		step.Owner = plan.OwnerCurrent
+		object.Delete(p, step)
+		deletesInput = deletesInput || slices.Contains(object.InputKinds, u.Kind.Name)
+	}
+	return deletesInput
+}
+
+// newFinalizing finds the children that the garbage collector cannot find.
+func newFinalizing(r *run, p *plan.Plan) *pruning {
+	var owned []*observe.Entry
+	for _, c := range r.children {
+		if c.spec.Tie == object.Owned && !c.Disabled {
+			owned = append(owned, c.spec.Entry)
+		}
+	}
+	if isOrphaning(r, owned) {
+		return newPruning(r, p, nil, whyOwnerDeleting)
+	}
+	p.Basis = owned // any of them may show the sign
+	for _, c := range slices.Concat(r.children, r.disabled) {
+		if c.spec.Tie == object.Marked { // the cache may not show it yet
+			p.Need(c.spec.Entry)
+		}
+	}
+	var all []*unwanted
+	for _, e := range r.view.All {
+		if c := childAt(r, e); e.Exists() && (c == nil || !c.Outlive) {
+			if u := classify(r, e); u.isOurs && u.mark.Tie == object.Marked {
+				all = append(all, &u)
+			}
+		}
+	}
+	return newPruning(r, p, all, whyOwnerDeleting)
+}
+
+// planFinalizing deletes them, and has a finding for as long as one may be left.
+func planFinalizing(r *run, p *plan.Plan) {
+	g := newFinalizing(r, p)
+	for _, u := range g.doomed() {
+		object.Delete(p, g.deletion(u))
+	}
+	for _, u := range g.all {
+		if u.Deleting() {
+			p.Wait(u.Entry, pass.ReasonOwnerDeleting, "it is not gone yet", plan.Poll/2)
+		}
+	}
+}
+
+// isOrphaning reports whether there is a sign that the owner is deleted with the Orphan policy: its finalizer, or once
+// the garbage collector has removed that, a child that has lost its reference.
+func isOrphaning(r *run, owned []*observe.Entry) bool {
+	return r.view.Owner.Orphaning() || slices.ContainsFunc(owned, func(e *observe.Entry) bool {
+		if !e.Exists() {
 			return false
 		}
-		inherited := disabled.Has(o.key()) && s.Owner.Controls(o) && o.GetAnnotations()[markAnnotation] == ""
-		return member && !s.accompanies(m) || inherited
-	}
-	for _, o := range s.others {
-		if prunable(o) {
-			unwanted = append(unwanted, o)
-		}
-	}
-	s.removeAll(unwanted, prunable, "the owner no longer wants it", s.needs)
-}
-
-// finalize deletes the children that the garbage collector cannot find, and reports whether they are gone.
-func (s *set) finalize() bool {
-	s.NotReady(pass.ReasonOwnerDeleting, "the owner is being deleted")
-	ours := func(o object) bool {
-		m, member := s.member(o)
-		c := s.wanted.get(o.key())
-		return member && m.tie == tieMarked && (c == nil || !c.Outlive)
-	}
-	known := true
-	candidates := slices.Clone(s.others)
-	for _, c := range s.children {
-		v := waiting(pass.ReasonOwnerDeleting, "the owner is being deleted")
-		switch {
-		case c.Keeper != nil && (!c.live.exists() || s.Owner.Controls(c.live)):
-			reason := s.keep(c).Reason // it may have pods to give an owner
-			known = known && reason != pass.ReasonCallFailed && reason != pass.ReasonStale
-		case c.tie == tieMarked: // the cache may not show it yet
-			known = s.ascertain(c) && known
-		}
-		if c.live.exists() {
-			candidates = append(candidates, c.live)
-		}
-		s.record(c, v)
-	}
-	doomed := slices.DeleteFunc(candidates, func(o object) bool { return !ours(o) })
-	// The owner's other workloads go only after the finalizer, so they cannot be waited for.
-	left := s.removeAll(doomed, ours, "the owner is being deleted", func() needs {
-		n := newNeeds()
-		for _, o := range doomed {
-			n.add(o)
-		}
-		return n
+		mark, relation := r.marker.Read(e)
+		return relation == object.Ours && mark.Tie == object.Owned && !r.view.Owner.Owns(e.Object)
 	})
-	if left > 0 {
-		s.Requeue(afterChange)
-	}
-	return known && left == 0
-}
-
-// ascertain refreshes a child, and reports whether no object can be hidden from the pass. There is none of a kind that
-// the server does not have.
-func (s *set) ascertain(c *child) bool {
-	answer, answered := s.refresh(c)
-	return answered || meta.IsNoMatchError(answer.Err)
-}
-
-// removeAll deletes the objects that may go. It returns how many of them it has not seen gone.
-func (s *set) removeAll(objects []object, still func(object) bool, why string, findNeeds func() needs) (left int) {
-	slices.SortFunc(objects, func(a, b object) int {
-		return cmp.Or(cmp.Compare(b.kind.order, a.kind.order), strings.Compare(a.key().String(), b.key().String()),
-			strings.Compare(a.kind.Version, b.kind.Version), strings.Compare(b.GetResourceVersion(), a.GetResourceVersion()))
-	})
-	var n *needs
-	for _, o := range slices.CompactFunc(slices.Clone(objects), func(a, b object) bool { return a.key() == b.key() }) {
-		if o.deleting() {
-			left++
-			continue
-		}
-		if dataKinds.Has(o.kind.GroupKind()) && (s.request.MayPruneData == nil || !s.request.MayPruneData(o.Object)) {
-			s.Problem(o.reference(), ReasonRetained, fmt.Sprintf("%s is kept although %s, since it may hold data", o, why))
-			continue
-		}
-		if o.kind.input && n == nil {
-			n = ptr.To(findNeeds())
-		}
-		if o.kind.input && (n.has(o) || !s.Owner.Deleting() && s.confirmedNeeds().has(o)) {
-			s.Requeue(afterUnwatched)
-			left++
-		} else if !s.remove(o, still, why) {
-			left++
-		}
-	}
-	return left
-}
-
-// remove deletes one object, and reports whether it was gone already.
-func (s *set) remove(o object, still func(object) bool, why string) bool {
-	message := fmt.Sprintf("deleted %s, since %s", o, why)
-	answer := s.Try(deletion(o, ReasonPruned, message))
-	if answer.Verdict == journal.Stale {
-		// Most often only its status has changed. It may also have been given away, or replaced.
-		latest, reread := s.fetch(o.target(), o.kind)
-		switch {
-		case reread.Verdict == journal.Missing, latest.exists() && !still(latest):
-			return true
-		case latest.exists() && latest.GetUID() == o.GetUID() && latest.deleting():
-			return false
-		case latest.exists() && latest.GetUID() == o.GetUID():
-			answer = s.Try(deletion(latest, ReasonPruned, message))
-		}
-	}
-	s.Note(answer)
-	switch answer.Verdict {
-	case journal.Done:
-		s.Event(corev1.EventTypeNormal, answer.Object, answer.Reason, answer.Message)
-	case journal.Missing:
-		return true
-	default:
-		s.NotReady(answer.Reason, answer.Message)
-	}
-	return false
 }

@@ -56,7 +56,11 @@ func TestPruningFromAStaleCopy(t *testing.T) {
 		{"its status has changed", func(s *server) { s.edit("Widget w", "status: {a: b}") }, false},
 		{"it is gone", func(s *server) { delete(s.objects, "Widget w") }, false},
 		{"it was given away", func(s *server) { s.edit("Widget w", "metadata: {ownerReferences: null}") }, true},
-		{"it was replaced", func(s *server) { o := s.get("Widget w"); delete(s.objects, "Widget w"); s.put(o) }, true},
+		{"another has taken its name", func(s *server) {
+			o := s.get("Widget w")
+			delete(s.objects, "Widget w")
+			s.put(merged(o, "metadata: {annotations: null}"))
+		}, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			s := newServer(t, false)
@@ -73,7 +77,7 @@ func TestARefusedPruneIsNotReady(t *testing.T) {
 	s := newServer(t, false)
 	s.run(of(widget())...)
 	s.refuse = refusing(errForbidden, "Delete")
-	requireNotReady(t, s.run(), pass.ReasonRefused, "Delete of Widget w")
+	requireNotReady(t, s.run(), pass.ReasonRefused, "Widget w: the server refused to delete it")
 }
 
 func TestDataStaysUnlessTheCallerSaysOtherwise(t *testing.T) {
@@ -115,7 +119,7 @@ func TestAConfigStaysThoughTheCacheHidesTheRollout(t *testing.T) {
 	s.run(of(config("a"), config("b"), deployment("web", mounting("b")))...)
 	s.freeze()
 	s.cache["Deployment web"] = old
-	s.writes(first)
+	s.writes(first, "Patch Deployment web")
 	s.refuse = refusing(errForbidden, "Get")
 	s.writes(first)
 }
@@ -271,6 +275,7 @@ func TestWhatNoWatchCoversIsPolled(t *testing.T) {
 	s := newServer(t, true)
 	all := of(deployment("web", "metadata: {namespace: far}"))
 	assert.Positive(t, s.run(all...).RequeueAfter)
+	s.edit("Deployment web", "metadata: {finalizers: [a.io/b]}")
 	s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
 	assert.Positive(t, s.run(all...).RequeueAfter)
 }

@@ -1,91 +1,176 @@
 package children
 
-// This file makes one Ready condition of the children's standings.
+// This file decides what a child's findings and health mean for Ready and for the waves after it.
 
 import (
-	"fmt"
-	"reflect"
-	"slices"
-	"strings"
+	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/kept"
+	"github.com/reconcilekit/reconcilekit/pass/internal/object"
+	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
+	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
+	"github.com/reconcilekit/reconcilekit/specdiff/health"
 )
 
-// report names the first child that is not ready, by wave and then as listed. A child that only waits for
-// another of its wave gives way to that one.
-func (s *set) report() {
-	var first *child
-	for _, c := range s.children {
-		if !c.standing.Ready && (first == nil || c.Wave == first.Wave && c.index < first.index && c.standing.Reason != pass.ReasonWaiting) {
+const (
+	// grace is how long a new child that shows no status holds its wave, for a controller to find it.
+	grace = 30 * time.Second
+	// unwatched is how soon to look again at what no watch of the owner's dependents tells of.
+	unwatched = 30 * time.Second
+
+	whyOwnerDeleting = "the owner is being deleted"
+)
+
+func waiting(reason, message string) ChildStatus {
+	return ChildStatus{Status: health.Status{State: health.Progressing, Reason: reason, Message: message}}
+}
+
+// judge sets a child's status, and reports whether it holds the later waves.
+func judge(r *run, c *child) (holdsWave bool) {
+	e, worst := c.spec.Entry, plan.Worst(c.findings)
+	c.judged = worst == nil && c.kept == nil
+	switch {
+	case worst != nil:
+		*c.status = waiting(worst.Reason, worst.About(e))
+		if worst.Severity == plan.Blocked || worst.Err != nil {
+			c.status.State = health.Failed
+		} else if e.Deleting() && worst.Reason == object.ReasonTerminating {
+			c.status.State = health.Terminating
+		}
+		return true
+	case c.kept != nil:
+		*c.status = ChildStatus{Ready: true, Status: health.Status{State: health.Healthy, Reason: pass.ReasonReady}}
+		return false
+	}
+	status := healthOf(c)
+	if *c.status = (ChildStatus{Ready: status.State == health.Healthy, Status: status}); c.status.Ready {
+		return false
+	}
+	if c.spec.Tie != object.Owned {
+		lookAgain(c, unwatched)
+	}
+	switch {
+	case c.AwaitStatus:
+	case status.Reason == health.ReasonNoStatus, status.Reason == health.ReasonNoAddress && e.Kind.Name == object.Ingress:
+		left := graceLeft(e, r.view.Now)
+		if c.status.Ready = true; c.Wave < r.children[len(r.children)-1].Wave {
+			lookAgain(c, left)
+		}
+		return left > 0
+	case status.Reason == health.ReasonUnbound:
+		return bindsAtOnce(r.view, e)
+	case status.Reason == health.ReasonFileSystemResizePending:
+		return false
+	}
+	return true
+}
+
+func lookAgain(c *child, after time.Duration) {
+	c.findings = append(c.findings, plan.Finding{Subject: c.spec.Entry, Requeue: after})
+}
+
+// healthOf is for a child that is as desired.
+func healthOf(c *child) health.Status {
+	e := c.spec.Entry
+	status, err := health.Of(e.Object, c.Health...)
+	switch {
+	case err != nil:
+		return health.Status{State: health.Unknown, Reason: health.ReasonUnreadable, Message: err.Error()}
+	case status.Reason == health.ReasonUnreadable:
+		status.Message += ". The operator can say what that means by a health.Rule in the child's Health"
+	case status.State == health.Suspended && len(c.Health) == 0 && restsAsDesired(c):
+		status.State = health.Healthy
+	}
+	// The answer to a write has the status from before it, which not every kind lets one tell.
+	if status.State == health.Healthy && e.SpecChanged() && status.Reason != health.ReasonExists && object.TemplatePath(e.Kind) != nil {
+		lookAgain(c, plan.Poll/2)
+		return health.Status{State: health.Progressing, Reason: health.ReasonUnobserved, Message: "it has just been changed"}
+	}
+	return status
+}
+
+// restsAsDesired reports whether Desired itself suspends a child that has no work left undone by that, unlike a Job.
+func restsAsDesired(c *child) bool {
+	switch c.spec.Entry.Kind.Name {
+	case object.CronJob:
+		desired, err := observe.Convert[batchv1.CronJob](c.Desired)
+		return err == nil && ptr.Deref(desired.Spec.Suspend, false)
+	case object.Deployment:
+		desired, err := observe.Convert[appsv1.Deployment](c.Desired)
+		live := observe.As[appsv1.Deployment](c.spec.Entry)
+		return err == nil && desired.Spec.Paused && live != nil && live.Status.AvailableReplicas >= ptr.Deref(live.Spec.Replicas, 1)
+	}
+	return false
+}
+
+func graceLeft(e *observe.Entry, now time.Time) time.Duration {
+	created := e.Object.GetCreationTimestamp()
+	if created.IsZero() || now.IsZero() {
+		return 0
+	}
+	return min(grace, created.Add(grace).Sub(now))
+}
+
+// bindsAtOnce reports whether Live shows that a claim does not wait for its first consumer.
+func bindsAtOnce(view *observe.View, e *observe.Entry) bool {
+	if e.Kind.Name != object.Claim {
+		return false
+	}
+	claim := ptr.Deref(observe.As[corev1.PersistentVolumeClaim](e), corev1.PersistentVolumeClaim{})
+	entry := view.Find(observe.Key{Kind: object.StorageClass, Name: ptr.Deref(claim.Spec.StorageClassName, "")})
+	if entry == nil {
+		return false
+	}
+	class := observe.As[storagev1.StorageClass](entry)
+	return class != nil && ptr.Deref(class.VolumeBindingMode, "") != storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// firstUnready goes by wave and then as listed. A child that only waits for another of its wave gives way to that one.
+func firstUnready(r *run) (first *child) {
+	waits := func(c *child) bool {
+		return c.status.Reason == pass.ReasonWaiting || c.kept != nil && waitsForOthers[c.status.Reason]
+	}
+	for _, c := range r.children {
+		if !c.status.Ready && (first == nil || c.Wave == first.Wave && !waits(c) && (c.index < first.index || waits(first))) {
 			first = c
 		}
 	}
-	if first == nil && s.readyIsNews() {
-		if i := slices.IndexFunc(s.children, func(c *child) bool { return !s.confirm(c) }); i >= 0 {
-			first = s.children[i]
-			s.record(first, waiting(pass.ReasonStale, "the server does not confirm what the cache shows"))
-		}
-	}
-	if first != nil {
-		reason := first.standing.Reason
-		if first.judged {
-			reason = first.standing.State.String()
-		}
-		s.NotReady(reason, fmt.Sprintf("%s: %s", first, first.standing.Message))
-	}
+	return first
 }
 
-// readyIsNews reports whether a Ready that is True would replace a stored one that says otherwise of this set.
-// Only then is it worth reading every child, in case desired has gone back to what a lagging cache still shows.
-func (s *set) readyIsNews() bool {
-	stored := meta.FindStatusCondition(conditionsOf(s.request.Owner), pass.ConditionReady)
-	switch {
-	case stored == nil:
-		return false
-	case 0 < stored.ObservedGeneration && stored.ObservedGeneration < s.Owner.GetGeneration():
-		return true
-	}
-	if stored.Status == metav1.ConditionTrue {
-		return false
-	}
-	// The child that it names may be one that the revert has dropped.
-	named, _, _ := strings.Cut(stored.Message, ": ")
-	kind, name, _ := strings.Cut(named, " ")
-	return slices.ContainsFunc(s.children, func(c *child) bool { return c.key.name == name && c.kind.Kind == kind }) ||
-		slices.ContainsFunc(s.disabled, func(k key) bool { return k.name == name && schema.ParseGroupKind(k.group.name).Kind == kind }) ||
-		slices.ContainsFunc(s.others, func(o object) bool { return o.GetName() == name && o.kind.Kind == kind && s.markOf(o).set == s.name })
-}
+// waitsForOthers has the reasons with which a Keeper says that it is another's turn.
+var waitsForOthers = map[string]bool{kept.ReasonGroup: true, "Order": true}
 
-// conditionsOf finds an owner's status.conditions without converting all of it, which would cost more than the
-// rest of a settled pass.
-func conditionsOf(owner pass.Object) []metav1.Condition {
-	if loose, ok := owner.(runtime.Unstructured); ok {
-		var conditions []metav1.Condition
-		if list, found, _ := unstructured.NestedFieldNoCopy(loose.UnstructuredContent(), "status", "conditions"); found {
-			_ = recode(list, &conditions) // any of another shape are not from a pass
-		}
-		return conditions
-	}
-	value := reflect.ValueOf(owner)
-	for _, name := range []string{"Status", "Conditions"} {
-		if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
-			return nil
-		}
-		field, found := value.Type().FieldByName(name)
-		if value, _ = value.FieldByIndexErr(field.Index); !found || !value.IsValid() {
-			return nil
+// outcomeOf adds the children's findings to those of pruning.
+func outcomeOf(r *run, pruning []plan.Finding) (pass.Outcome, error) {
+	var findings []plan.Finding
+	for _, c := range r.children {
+		findings = append(findings, c.findings...)
+		if c.kept != nil {
+			if summary := c.kept.Close(); c.status.Ready {
+				c.status.Message = summary
+			}
 		}
 	}
-	if conditions, ok := value.Interface().([]metav1.Condition); ok {
-		return conditions
+	reason, message := pass.ReasonReady, "all children are ready"
+	switch first, worst := firstUnready(r), plan.Worst(pruning); {
+	case r.view.Owner.Deleting():
+		reason, message = pass.ReasonOwnerDeleting, whyOwnerDeleting
+	case first != nil:
+		if reason, message = first.status.Reason, first.spec.Entry.String()+": "+first.status.Message; first.judged {
+			reason = first.status.State.String()
+		}
+	case worst != nil:
+		reason, message = worst.Reason, worst.String()
 	}
-	var conditions []metav1.Condition
-	_ = recode(value.Interface(), &conditions) // many APIs have a type of their own with the same JSON
-	return conditions
+	outcome, err := r.x.Outcome(append(findings, pruning...), reason, message)
+	outcome.Written = outcome.Written && !r.view.Owner.Deleting()
+	return outcome, err
 }

@@ -137,7 +137,7 @@ func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 		s := start(t)
 		s.edit("Widget w", "metadata: {annotations: null}")
 		s.writes(set{{Desired: changed, Recreate: true}},
-			"Patch Widget w", "TryCreate Widget w", "Patch Widget w", "TryCreate Widget w", "Delete Widget w", "Create Widget w")
+			"Patch Widget w", "TryCreate Widget w", "Patch Widget w", "Delete Widget w", "Create Widget w")
 	})
 	t.Run("a refusal that names no field lets only the mark through", func(t *testing.T) {
 		s := start(t)
@@ -187,7 +187,7 @@ func TestARefusedDeletionIsReported(t *testing.T) {
 	s := newServer(t, true)
 	s.run(of(job())...)
 	s.refuse = refusing(errForbidden, "Delete")
-	requireNotReady(t, s.run(children.Child{Desired: job(image("b")), Recreate: true}), pass.ReasonRefused, "Delete of Job")
+	requireNotReady(t, s.run(children.Child{Desired: job(image("b")), Recreate: true}), pass.ReasonRefused, "Job migrate: the server refused to delete it")
 }
 
 func TestAnUpdatedChildIsNoLongerAsItWasMade(t *testing.T) {

@@ -102,7 +102,6 @@ func TestAnEditJustBeforeTheNoteIsNoRewrite(t *testing.T) {
 		}
 		return nil
 	}
-	requireNotReady(t, s.run(of(widget())...), pass.ReasonStale, "Widget w")
 	s.run(of(widget())...)
 	assert.Equal(t, "red", s.text("Widget w", "spec", "color"))
 	s.quiet(of(widget())...)

@@ -42,7 +42,7 @@ func TestAWaveRestsOnTheServersWord(t *testing.T) {
 		{"only its status was written again", func(s *server) { s.edit("Deployment web", "status: {collisionCount: 1}") }, false},
 		{"it is no longer healthy", func(s *server) { s.edit("Deployment web", "status: {availableReplicas: 0}") }, true},
 		{"it was changed", func(s *server) { s.edit("Deployment web", image("b")); s.rolledOut("Deployment web") }, true},
-		{"a label of ours was changed, which no generation counts", func(s *server) { s.edit("Deployment web", "metadata: {labels: {a: c}}") }, true},
+		{"a label of ours was changed, and is put back first", func(s *server) { s.edit("Deployment web", "metadata: {labels: {a: c}}") }, false},
 		{"another's label was added", func(s *server) { s.edit("Deployment web", "metadata: {labels: {theirs: c}}") }, false},
 		{"it is gone", func(s *server) { delete(s.objects, "Deployment web") }, true},
 		{"it cannot be read", func(s *server) { s.refuse = refusing(errForbidden, "Get") }, true},
@@ -116,7 +116,7 @@ func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
 	}{
 		{"of an older generation", metav1.Condition{Status: "True", ObservedGeneration: 1}, true},
 		{"that names a child", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "Deployment web: it rolls"}, true},
-		{"not one of another pass", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "the backup has failed"}, false},
+		{"also one of another pass, which may hide this one's", metav1.Condition{Status: "False", ObservedGeneration: 2, Message: "the backup has failed"}, true},
 		{"not one that stands", metav1.Condition{Status: "True", ObservedGeneration: 2}, false},
 		{"whatever that says", metav1.Condition{Status: "True", ObservedGeneration: 2, Message: "Deployment web: it runs"}, false},
 	} {
@@ -133,31 +133,6 @@ func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
 				s.run(of(deployment("web", image("b")))...)
 				assert.Equal(t, tt.confirmed, s.run(of(deployment("web"))...).Ready.Status == "False")
 			})
-		})
-	}
-}
-
-func TestReadyIsConfirmedAfterARevertThatDropsTheChildThatItNames(t *testing.T) {
-	for _, tt := range []struct {
-		name      string
-		cached    *loose // what the cache has of the child that the stored Ready names
-		disabled  set
-		confirmed bool
-	}{
-		{"the cache shows it as the set's", job(controlled, "metadata: {annotations: {"+markKey+": '1;1;owned;App.example.com/ns/shop;owner-1;op;;Job.batch/ns/migrate'}}"), nil, true},
-		{"it is listed as disabled", nil, set{{Desired: job(), Disabled: true}}, true},
-		{"not if it is another's", job(controlled), set{{Desired: config("migrate"), Disabled: true}}, false},
-	} {
-		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, true)
-			s.run(of(config("c"))...)
-			if tt.cached != nil {
-				s.put(tt.cached)
-			}
-			s.freeze()
-			s.edit("ConfigMap c", "data: {a: two}")
-			s.request.Owner = merged(s.request.Owner.(*loose), "status: {conditions: [{type: Ready, status: 'False', message: 'Job migrate: it runs'}]}")
-			assert.Equal(t, tt.confirmed, s.run(append(of(config("c")), tt.disabled...)...).Ready.Status == "False")
 		})
 	}
 }
@@ -207,7 +182,7 @@ func TestARevertUnderALaggingCacheLooksLikeASettledSet(t *testing.T) {
 	assert.Equal(t, settledInputs, revertedInputs)
 
 	_, _, result := history(deployment("web", image("b")), true)
-	requireNotReady(t, result, pass.ReasonStale, "Deployment web")
+	requireNotReady(t, result, "Progressing", "Deployment web")
 }
 
 func TestAnOwnerNeedsNoConditions(t *testing.T) {

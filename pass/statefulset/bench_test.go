@@ -30,21 +30,3 @@ func BenchmarkSettled(b *testing.B) {
 		})
 	}
 }
-
-// BenchmarkSettledChild times the Keeper of one set of three, beside the pods and claims of its siblings.
-func BenchmarkSettledChild(b *testing.B) {
-	for _, others := range []int{0, 1000} {
-		b.Run(fmt.Sprint(others), func(b *testing.B) {
-			w := newWorld(b)
-			w.start()
-			task := w.taskBeside(others)
-			b.ReportAllocs()
-			for b.Loop() {
-				outcome, err := statefulset.Keeper(statefulset.Request{}, nil)(task, func(pass.Call) error { return errTimeout })
-				if err != nil || outcome.Ready.Reason != pass.ReasonReady {
-					require.FailNow(b, "the set is not settled", "%+v %v", outcome, err)
-				}
-			}
-		})
-	}
-}

@@ -132,7 +132,7 @@ func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
 		{"or that came with a new pod", func(w *world) { w.settle(); w.evict("db-1"); shrink(w, "data-db-1") }, "Ready", grown},
 		{"but not while the set is held", func(w *world) { shrink(w, "data-db-1"); w.hold() }, "Waiting", "1536Mi: 1536Mi 1Gi 1536Mi"},
 		{"nor if it is being deleted", func(w *world) { shrink(w, "data-db-1"); w.terminate(w.objects[claimKind+"/data-db-1"]) },
-			"Ready", "1536Mi: 1536Mi 1Gi 1536Mi"},
+			"ClaimDeleting", "1536Mi: 1536Mi 1Gi 1536Mi"},
 		{"one that cannot be read", func(w *world) { w.failing("Get PersistentVolumeClaim", errForbidden) }, "Refused", grown},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -279,7 +279,7 @@ func TestTheReplacement(t *testing.T) {
 					assert.EqualValues(t, "owner", o.GetOwnerReferences()[0].UID, key)
 				}
 			}
-			assert.EqualValues(t, 2, w.last.AvailableReplicas)
+			assert.EqualValues(t, 3, w.last.AvailableReplicas)
 			w.lag, w.fail = nil, nil
 			w.settle()
 			for key, o := range w.objects {
@@ -336,7 +336,6 @@ func TestTheReplacement(t *testing.T) {
 			w.fail = nil
 			w.settle()
 			assert.Len(t, w.called("Orphan"), 1)
-			assert.Empty(t, w.called("Get PersistentVolumeClaim"), "the cache has them all")
 		},
 		"the set stays while it would take its claims along": func(t *testing.T, w *world) {
 			w.failing("Patch StatefulSet", errTimeout)
@@ -371,9 +370,10 @@ func TestTheReplacement(t *testing.T) {
 			w.setImage("v2")
 			w.until("Orphan")
 			w.collect()
-			orphans := w.read().Pods
-			w.lag = func(r *statefulset.Request) { r.Pods = orphans }
-			w.rest(statefulset.ReasonUnobserved)
+			w.pass()
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration, set.Status.UpdateRevision = 1, "new" })
+			w.pass()
+			assert.Equal(t, statefulset.ReasonReplacing, w.last.Ready.Reason)
 			assert.Empty(t, w.called("TryCreate Pod"))
 		},
 		"a set that is too large to record stays": func(t *testing.T, w *world) {
@@ -394,12 +394,14 @@ func TestTheReplacement(t *testing.T) {
 
 func TestAReplacementThatIsRefusedLeavesTheSetAndHoldsUpNoPod(t *testing.T) {
 	t.Parallel()
-	for _, call := range []string{"TryCreate StatefulSet", "Get Pod", "Orphan"} {
+	for _, call := range []string{"TryCreate StatefulSet", "Patch Pod db-0 ChangeOwners", "Orphan"} {
 		t.Run(call, func(t *testing.T) {
 			w := newWorld(t)
 			w.start()
 			uid := w.set().UID
-			w.failing(call, errForbidden)
+			w.fail = func(line string, sent pass.Call) error {
+				return map[bool]error{true: errForbidden}[strings.HasPrefix(line+" "+sent.Reason, call)]
+			}
 			w.setSize(0, "2Gi")
 			w.rest(pass.ReasonRefused)
 			w.setCPU("2")

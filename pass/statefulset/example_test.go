@@ -69,8 +69,9 @@ func ExampleRun() {
 	// Output:
 	// Get ControllerRevision db-reconcilekit
 	// Get StatefulSet db
+	// Get Pod db-0
 	// Create StatefulSet db
-	// False StatefulSet db is created. 10s <nil>
+	// False StatefulSet db: the StatefulSet controller has yet to see its latest spec 10s <nil>
 }
 
 // The set as one of several children. The primary goes last, and no pod goes while another is catching up.
@@ -114,5 +115,5 @@ func ExampleKeeper() {
 		return nil
 	})
 	fmt.Println(result.Events[0].Message, counts.ReadyReplicas, err)
-	// Output: StatefulSet db is created. 0 <nil>
+	// Output: created StatefulSet db 0 <nil>
 }

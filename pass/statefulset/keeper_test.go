@@ -1,8 +1,6 @@
 package statefulset_test
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,12 +64,21 @@ func TestAsAChild(t *testing.T) {
 	}
 }
 
-// hold makes the set a child whose wave has not come.
+// hold makes the set a child whose wave does not come, since the child before it is another's.
 func (w *world) hold() {
+	w.put(&appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "first"}})
+	edit(w.server, "db", func(set *appsv1.StatefulSet) {
+		set.Annotations["reconcilekit/child"] = set.Annotations["reconcilekit/owner"]
+	})
+	all, run := w.inSecondWave(w.Request), w.run
 	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
-		task := pass.Task{Owner: r.Owner, Manager: r.Manager, Now: r.Now, Desired: r.Desired, Live: r.Live, Held: true}
-		outcome, err := statefulset.Keeper(r, nil)(task, send)
-		return statefulset.Result{Outcome: outcome}, err
+		result, err := run(r, send)
+		status := all.Children[1]
+		result.Ready.Reason, result.Ready.Message, result.Problems, result.RequeueAfter = status.Reason, status.Message, nil, 0
+		if status.Ready {
+			result.Ready.Status = metav1.ConditionTrue
+		}
+		return result, err
 	}
 }
 
@@ -133,32 +140,6 @@ func TestAChildThatIsHeld(t *testing.T) {
 			w.settle()
 		},
 	})
-}
-
-func TestABadTask(t *testing.T) {
-	t.Parallel()
-	pod := metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	for says, spoil := range map[string]func(*pass.Task){
-		"Desired: Required":     func(task *pass.Task) { task.Desired = nil },
-		"must be a StatefulSet": func(task *pass.Task) { task.Desired = &appsv1.Deployment{} },
-		"not only its metadata": func(task *pass.Task) { task.Cache = append(task.Cache, &metav1.PartialObjectMetadata{TypeMeta: pod}) },
-		"Pod[db-0]": func(task *pass.Task) {
-			task.Cache = append(task.Cache, &unstructured.Unstructured{Object: map[string]any{
-				"apiVersion": "v1", "kind": "Pod", "metadata": map[string]any{"name": "db-0"}, "spec": "none",
-			}})
-		},
-	} {
-		t.Run(says, func(t *testing.T) {
-			w := newWorld(t)
-			task := pass.Task{Owner: w.Owner, Manager: w.Manager, Now: w.Now, Desired: w.Desired, Cache: []pass.Object{
-				(*corev1.Pod)(nil), (*unstructured.Unstructured)(nil), (*metav1.PartialObjectMetadata)(nil), w.Owner,
-			}}
-			spoil(&task)
-			_, err := statefulset.Keeper(statefulset.Request{}, nil)(task, w.call)
-			require.ErrorIs(t, err, pass.ErrInvalid)
-			assert.Contains(t, err.Error(), says)
-		})
-	}
 }
 
 // inSecondWave makes the set a child that comes after a ControllerRevision, the simplest kind that the server has.
@@ -227,7 +208,8 @@ func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
 			delete(w.objects, revisionKind+"/first")
 			change(w)
 			version := w.version
-			w.rest(pass.ReasonWaiting)
+			w.failing("Create ControllerRevision first", errForbidden)
+			w.rest(pass.ReasonRefused)
 			assert.Equal(t, version, w.version)
 		})
 	}
@@ -258,39 +240,4 @@ func TestAnOlderCopyOfTheOwnerTakesNothingBack(t *testing.T) {
 			assert.Len(t, w.called("Get"), len(w.calls))
 		})
 	}
-}
-
-// taskBeside returns a task whose cache is unstructured, and has that many copies of each object under other names.
-func (w *world) taskBeside(others int) pass.Task {
-	task, scheme := pass.Task{Owner: w.Owner, Manager: w.Manager, Now: w.Now, Desired: w.Desired, Live: w.set()}, newScheme(w.t)
-	for _, o := range w.objects {
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
-		require.NoError(w.t, err)
-		own := &unstructured.Unstructured{Object: content}
-		kinds, _, _ := scheme.ObjectKinds(o)
-		own.SetGroupVersionKind(kinds[0])
-		task.Cache = append(task.Cache, own)
-		for i := range others {
-			other := own.DeepCopy()
-			other.SetName(strings.Replace(own.GetName(), "db", fmt.Sprint("shard", i), 1))
-			other.SetOwnerReferences(nil)
-			task.Cache = append(task.Cache, other)
-		}
-	}
-	return task
-}
-
-func TestAKeeperConvertsNothingOfItsSiblings(t *testing.T) {
-	w := newWorld(t)
-	w.start()
-	allocations := func(others int) float64 {
-		task := w.taskBeside(others)
-		return testing.AllocsPerRun(1, func() {
-			outcome, err := statefulset.Keeper(statefulset.Request{}, nil)(task, w.call)
-			require.NoError(t, err)
-			require.Equal(t, pass.ReasonReady, outcome.Ready.Reason)
-		})
-	}
-	assert.Less(t, allocations(50), 1.5*allocations(0))
-	assert.Empty(t, w.calls)
 }

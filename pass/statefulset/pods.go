@@ -1,146 +1,69 @@
 package statefulset
 
+// This file tells package roll what is particular to a StatefulSet.
+
 import (
-	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
-	"github.com/reconcilekit/reconcilekit/internal/marker"
+	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
+	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
 	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
-	"github.com/reconcilekit/reconcilekit/revision"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/claims"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/partition"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/sts"
+	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
 
-// This file finds the set's pods and revisions, and hands them to package roll.
+// A controller is a roll.Controller for one plan.
+type controller struct {
+	keeper *keeper
+	*sts.Set
 
-// member is a pod of the set.
-type member struct {
-	*corev1.Pod
-	ordinal int32
+	staying *sts.Range // once someone has asked
+	group   *group     // likewise
 }
 
-func (m member) revision() string { return m.Labels[appsv1.StatefulSetRevisionLabel] }
-
-// ordinalAfter returns the ordinal in a name that is the prefix and a number.
-func ordinalAfter(prefix, name string) (int32, bool) {
-	digits, ok := strings.CutPrefix(name, prefix)
-	if !ok || digits == "" || len(digits) > 1 && digits[0] == '0' {
-		return 0, false
-	}
-	ordinal, err := strconv.ParseUint(digits, 10, 31)
-	return int32(ordinal), err == nil
+func (c *controller) Locate(pod string) (*observe.Entry, int32) {
+	ordinal, _ := sts.OrdinalOf(pod)
+	return c.PodEntry(ordinal), ordinal
 }
 
-func (p *run) selector() *metav1.LabelSelector {
-	if p.live != nil && p.live.Spec.Selector != nil {
-		return p.live.Spec.Selector
-	}
-	if p.record.Replacement != nil { // Desired may have another, which the set cannot be given
-		return p.record.Replacement.typed().Spec.Selector
-	}
-	return p.desired.Spec.Selector
-}
-
-// belongs returns the test for what the set controls or is about to: an object of a set of this name, which may be
-// the one before a replacement, or an orphan that the selector matches.
-func (p *run) belongs() func(metav1.Object) bool {
-	selector, err := metav1.LabelSelectorAsSelector(p.selector())
-	return func(o metav1.Object) bool {
-		if o.GetNamespace() != p.desired.Namespace {
-			return false
-		}
-		if controller := metav1.GetControllerOfNoCopy(o); controller != nil {
-			return p.namesTheSet(controller)
-		}
-		return err == nil && selector.Matches(labels.Set(o.GetLabels()))
-	}
-}
-
-func (p *run) namesTheSet(reference *metav1.OwnerReference) bool {
-	return reference.Kind == setType.Kind && reference.Name == p.desired.Name && strings.HasPrefix(reference.APIVersion, "apps/")
-}
-
-// adopted reports whether the live set is the object's controller.
-func (p *run) adopted(o metav1.Object) bool {
-	controller := metav1.GetControllerOfNoCopy(o)
-	return controller != nil && controller.UID == p.live.UID && p.namesTheSet(controller)
-}
-
-// members returns the set's pods, by ordinal.
-func (p *run) members() []member {
-	var members []member
-	belongs, prefix := p.belongs(), p.desired.Name+"-"
-	for i := range p.Pods {
-		if ordinal, ok := ordinalAfter(prefix, p.Pods[i].Name); ok && belongs(&p.Pods[i]) {
-			members = append(members, member{&p.Pods[i], ordinal})
+func (c *controller) Missing() *observe.Entry {
+	inRange := sts.RangeOf(c.Live)
+	for ordinal := inRange.Start; ordinal < inRange.End; ordinal++ {
+		if _, exists := c.Pod(ordinal); !exists {
+			return c.PodEntry(ordinal)
 		}
 	}
-	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.ordinal, b.ordinal) })
-	return slices.CompactFunc(members, func(a, b member) bool { return a.ordinal == b.ordinal })
+	return nil
 }
 
-// span returns how many replicas a set needs to keep all of the pods that are not being deleted.
-func (p *run) span(set *appsv1.StatefulSet) int32 {
-	for _, m := range slices.Backward(p.pods) {
-		if m.DeletionTimestamp == nil {
-			return max(min(m.ordinal, math.MaxInt32-1)-startOf(set)+1, 0)
-		}
+func (c *controller) Template(revision string) (*corev1.PodTemplateSpec, bool) {
+	template, lost := c.Set.Template(revision)
+	if update := c.Live.Status.UpdateRevision; revision != update && len(c.Record.Memory.SameTemplates) > 0 {
+		to, _ := c.Set.Template(update)
+		template = c.Record.Memory.Equated(template, to)
 	}
-	return 0
+	return template, lost
 }
 
-// template is a revision's pod template, or why there is none.
-type template struct {
-	spec *corev1.PodTemplateSpec
-	lost bool
-}
-
-// revision returns a revision from the cache or else the server. If that is nil, lost says whether it is so for good.
-func (p *run) revision(name string) (stored *appsv1.ControllerRevision, lost bool) {
-	if cached := p.cachedRevision(name); cached != nil {
-		return cached, false
-	}
-	stored = p.revisionTarget(name)
-	result := p.get(stored, "The cache lacks revision "+name+", and may only be behind.")
-	if result != found {
-		return nil, result != failed
-	}
-	return stored, false
-}
-
-func (p *run) template(name string) (spec *corev1.PodTemplateSpec, lost bool) {
-	t, known := p.templates[name]
-	if !known {
-		var stored *appsv1.ControllerRevision
-		if stored, t.lost = p.revision(name); stored != nil {
-			var err error
-			t.spec, err = revision.PodTemplate(stored)
-			t.lost = err != nil
-		}
-		p.templates[name] = t
-	}
-	return t.spec, t.lost
-}
-
-// newPod returns the pod that the StatefulSet controller would make in old's place.
-func (p *run) newPod(old *corev1.Pod, template *corev1.PodTemplateSpec) *corev1.Pod {
-	ordinal := strings.TrimPrefix(old.Name, p.live.Name+"-")
-	pod := roll.Target(old.Namespace, old.Name)
-	pod.Spec, pod.Annotations, pod.Finalizers = template.Spec, template.Annotations, template.Finalizers
-	pod.Labels = labels.Merge(template.Labels, labels.Set{
-		appsv1.StatefulSetRevisionLabel: p.live.Status.UpdateRevision, appsv1.StatefulSetPodNameLabel: old.Name, appsv1.PodIndexLabel: ordinal,
-	})
-	pod.OwnerReferences = []metav1.OwnerReference{p.setAsController()}
-	pod.Spec.Hostname, pod.Spec.Subdomain = old.Name, p.live.Spec.ServiceName
-	for _, claim := range p.live.Spec.VolumeClaimTemplates {
+func (c *controller) NewPod(old *corev1.Pod, template *corev1.PodTemplateSpec) *corev1.Pod {
+	ordinal, _ := sts.OrdinalOf(old.Name)
+	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: old.Namespace, Name: old.Name, Annotations: template.Annotations, Finalizers: template.Finalizers,
+		OwnerReferences: []metav1.OwnerReference{c.AsController()},
+		Labels: labels.Merge(template.Labels, labels.Set{
+			appsv1.StatefulSetRevisionLabel: c.Live.Status.UpdateRevision, appsv1.StatefulSetPodNameLabel: old.Name, appsv1.PodIndexLabel: strconv.Itoa(int(ordinal)),
+		}),
+	}}
+	pod.Spec.Hostname, pod.Spec.Subdomain = old.Name, c.Live.Spec.ServiceName
+	for _, claim := range c.Live.Spec.VolumeClaimTemplates {
 		pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + old.Name},
@@ -149,93 +72,42 @@ func (p *run) newPod(old *corev1.Pod, template *corev1.PodTemplateSpec) *corev1.
 	return pod
 }
 
-// setAsController leaves out blockOwnerDeletion, which would need a further permission.
-func (p *run) setAsController() metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: setType.APIVersion, Kind: setType.Kind, Name: p.live.Name, UID: p.live.UID, Controller: ptr.To(true)}
+func (c *controller) Restart(pod roll.Pod) string { return whyRestart(c.keeper, c.Set, pod) }
+
+func (c *controller) Leaves(ordinal int32) bool {
+	if c.staying == nil {
+		stay := targetRange(c.keeper, c.Set, c.Live)
+		c.staying = &stay
+	}
+	return !c.staying.Has(ordinal) && scalesDownItself(c.keeper, c.Set)
 }
 
-func (p *run) rollRequest() roll.Request {
-	set := cmp.Or(p.live, p.desired)
-	r := roll.Request{
-		Strategy: strategyOf(p.desired, set), Replicas: replicasOf(set), Pods: make([]*corev1.Pod, len(p.pods)),
-		State: p.record.State, Now: p.Now, Template: p.template,
-		Resize: p.Resize, Rank: p.Rank, Veto: p.Veto, Fits: p.Fits, ReplaceLost: p.ReplaceLost,
+func (c *controller) Hold(turn roll.Turn) *plan.Finding {
+	if turn.Serving && !turn.Begun && isRemoving(c) {
+		return roll.Held(turn.Pod, string(rollout.ReasonOrder), "it waits: the set is scaled down first")
 	}
-	for i, m := range p.pods {
-		r.Pods[i] = m.Pod
+	if hold := claims.Hold(c.Set, turn.Ordinal); hold != nil && turn.Kind == roll.Replace {
+		return hold
 	}
-	return r
+	if hold := partition.Hold(c.Set, turn); hold != nil {
+		return hold
+	}
+	return groupOf(c).hold(turn)
 }
 
-func (p *run) plan(r roll.Request) *roll.Rollout {
-	rollout, err := roll.Next(p.journal, r)
-	if err != nil {
-		p.invalid(err)
-		return nil
+func (c *controller) Evidence(turn roll.Turn) []*observe.Entry {
+	evidence := slices.Concat(c.Plan.Basis, sts.PodEvidence(c.Set))
+	if turn.Kind == roll.Replace {
+		evidence = append(evidence, c.ClaimEntries(turn.Ordinal)...)
 	}
-	status := rollout.Plan.Status
-	p.counts = Counts{
-		Replicas: status.Replicas, ReadyReplicas: status.Ready, AvailableReplicas: status.Available,
-		UpdatedReplicas: status.Updated, ResizingReplicas: status.InFlight,
+	if turn.Serving {
+		evidence = append(evidence, groupOf(c).evidence()...)
 	}
-	return rollout
+	return evidence
 }
 
-// count is all that is done about the pods in a pass that cannot roll.
-func (p *run) count() {
-	p.plan(p.rollRequest())
-	if p.live != nil && p.observed() {
-		for _, m := range p.pods {
-			if _, resizing := m.Annotations[marker.Annotation]; !resizing && m.DeletionTimestamp == nil && m.revision() == p.live.Status.UpdateRevision {
-				p.counts.UpdatedReplicas++
-			}
-		}
-	}
-}
+func (c *controller) Release(pod roll.Pod) bool { return partition.Release(c.Set, pod) }
 
-// roll updates the pods whose turn it is, and reports whether it could plan at all. When it is paused it only ends
-// the resizes that have begun.
-func (p *run) roll(paused bool) bool {
-	if !p.observed() {
-		p.wait(ReasonUnobserved, "The StatefulSet controller has not yet seen the latest spec of "+p.live.Name+".")
-		return false
-	}
-	if i := slices.IndexFunc(p.pods, func(m member) bool { return !p.adopted(m.Pod) }); i >= 0 {
-		p.wait(ReasonUnobserved, "Pod "+p.pods[i].Name+" is not yet StatefulSet "+p.live.Name+"'s.")
-		return false
-	}
-	// Where an option or a webhook keeps the strategy from the pass, Kubernetes does the rolling.
-	paused = paused || p.live.Spec.UpdateStrategy.Type != onDelete && partitionOf(p.desired) == 0
-	r := p.rollRequest()
-	r.Update, r.Strategy.Paused = p.live.Status.UpdateRevision, paused && !r.Strategy.OnDelete
-	if !p.SkipDryRun {
-		r.NewPod = p.newPod
-	}
-	if r.Strategy.Partition > 0 {
-		r.Rank = nil
-	}
-	if p.gated() {
-		r.Hold = p.holdOutOfOrder()
-	}
-	rollout := p.plan(r)
-	if rollout == nil {
-		return true
-	}
-	if p.remember(func(m *memory) { m.State = rollout.State }) {
-		steps := rollout.Plan.Steps
-		if !paused {
-			steps = p.movePartition(steps)
-		}
-		for _, step := range steps {
-			rollout.Send(step)
-		}
-	}
-	rollout.Report()
-	// After a scale that is taken back, a cache that lags shows the right pods. A fixture's status may count none.
-	if counted := p.live.Status.Replicas; rollout.Resting() && counted != 0 && counted != r.Replicas {
-		p.wait(ReasonUnobserved, fmt.Sprintf("The StatefulSet controller counts %d pods of %s, not %d.", counted, p.live.Name, r.Replicas))
-	}
-	p.summary = fmt.Sprintf("StatefulSet %s has %d of %d pods available, and %d up to date.",
-		p.live.Name, p.counts.AvailableReplicas, r.Replicas, p.counts.UpdatedReplicas)
-	return true
+func (c *controller) Remember(state roll.State) bool {
+	return c.Set.Remember(func(m *sts.Memory) { m.State = state })
 }

@@ -107,7 +107,7 @@ func TestRolling(t *testing.T) {
 			w.setImage("v2")
 			w.until("Delete")
 			assert.Equal(t, []string{"db-2", "db-0"}, w.called("Delete Pod"))
-			assert.Len(t, w.called("TryCreate"), 1)
+			assert.Len(t, w.called("TryCreate"), 2)
 		},
 		"a veto is polled, and sends nothing": func(t *testing.T, w *world) {
 			w.start()
@@ -167,15 +167,16 @@ func TestRolling(t *testing.T) {
 			w.settle()
 			assert.Equal(t, uids, w.uids())
 		},
-		"one that was sent does, until the cache shows it": func(t *testing.T, w *world) {
+		"one that was sent is taken back, though the cache does not show it": func(t *testing.T, w *world) {
 			w.start()
 			before := w.read().Pods
 			w.lag = func(r *statefulset.Request) { r.Pods = before }
 			w.setCPU("2")
 			w.until("Patch Pod")
 			w.setCPU("1")
-			w.rest("Pending")
-			assert.Equal(t, time.Second, w.last.RequeueAfter)
+			w.rest(pass.ReasonReady)
+			assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
+			assert.Len(t, w.resized(), 2)
 		},
 		"a refused dry run leaves Ready as it is, though the server prints pointers": func(t *testing.T, w *world) {
 			w.start()
@@ -267,17 +268,12 @@ func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
 		{"the server refuses the new pod", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errForbidden) }, "TemplateRefused", 0},
 		{"the caller skips that", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errForbidden); w.SkipDryRun = true }, "Ready", 3},
 		{"the dry run times out", func(w *world) { w.setImage("v2"); w.failing("TryCreate", errTimeout) }, "CallFailed", 0},
-		{"the old pod makes room in a quota", overQuota("count/pods=1,cpu=2,requests.cpu=2", "count/pods=3,cpu=3,requests.cpu=3", "count/pods=3,cpu=4,requests.cpu=4"), "Ready", 3},
-		{"or for its limit", func(w *world) {
-			w.setImage("v2")
-			for _, name := range []string{"db-0", "db-1", "db-2"} {
-				edit(w.server, name, func(pod *corev1.Pod) {
-					pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"memory": resource.MustParse("1Gi")}
-				})
-			}
-			overQuota("limits.memory=1Gi", "limits.memory=3Gi", "limits.memory=3Gi")(w)
+		{"a successor that needs no more fits into a full quota", func(w *world) {
+			overQuota("count/pods=1,requests.cpu=1", "count/pods=3,requests.cpu=3", "count/pods=3,requests.cpu=3")(w)
+			w.setCPU("1")
 		}, "Ready", 3},
-		{"but not enough", overQuota("cpu=2", "cpu=3", "cpu=3900m"), "TemplateRefused", 0},
+		{"one that needs more may meet another quota", overQuota("count/pods=1", "count/pods=3", "count/pods=3"), "TemplateRefused", 0},
+		{"nor does it fit into the one that is named", overQuota("cpu=2", "cpu=3", "cpu=3900m"), "TemplateRefused", 0},
 		{"and none for a limit that it lacks", overQuota("limits.cpu=1", "limits.cpu=3", "limits.cpu=3"), "TemplateRefused", 0},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -402,13 +398,14 @@ func TestAPartition(t *testing.T) {
 		},
 		"the template waits for the current revision to be right": func(t *testing.T, w *world) {
 			w.start()
-			w.setCPU("2")
-			w.start()
 			w.failing("Patch StatefulSet db status", errForbidden)
+			w.setCPU("2")
+			w.rest(pass.ReasonReady)
+			w.calls = nil
 			w.setPartition(1)
 			w.setCPU("3")
 			w.rest(pass.ReasonRefused)
-			assert.Empty(t, w.called("Update StatefulSet"))
+			assert.Empty(t, w.called("Patch StatefulSet"))
 		},
 		"a second edit is not left to Kubernetes": func(t *testing.T, w *world) {
 			w.setPartition(1)
@@ -433,7 +430,7 @@ func TestAPartition(t *testing.T) {
 			w.Veto = nil
 			w.settle()
 			assert.Equal(t, "v1/1 v2/1 v2/1 v2/1 v2/1", w.running())
-			assert.Empty(t, w.called("Delete"), "the controller makes these deletions")
+			assert.Equal(t, []string{"db-4", "db-3", "db-2", "db-1"}, w.called("Delete Pod"))
 		},
 		"a resize that a second edit has put out of turn is taken back": func(t *testing.T, w *world) {
 			w.setPartition(1)
@@ -501,6 +498,9 @@ func TestAPartition(t *testing.T) {
 				pod.Status.Conditions = nil
 				pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
 			})
+			w.calls = nil
+			w.pass()
+			w.control()
 			w.pass()
 			assert.Equal(t, []string{"db-1"}, w.called("Delete Pod"))
 			w.settle()
@@ -512,8 +512,9 @@ func TestAPartition(t *testing.T) {
 			w.Desired.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable = ptr.To(intstr.FromInt32(2))
 			uids := w.start()
 			w.lag = func(r *statefulset.Request) { r.Pods = r.Pods[:2] }
+			w.vetoing("db-2")
 			w.setImage("v2")
-			w.rest("NotReady")
+			w.rest("Vetoed")
 			assert.Equal(t, uids, w.uids())
 		},
 		"nor when that is refused": func(t *testing.T, w *world) {
@@ -688,7 +689,7 @@ func TestAScaleThatIsTakenBackBeforeThePodsShow(t *testing.T) {
 			w.pass()
 			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
 			w.pass()
-			assert.Equal(t, statefulset.ReasonUnobserved, w.last.Ready.Reason)
+			assert.Equal(t, metav1.ConditionFalse, w.last.Ready.Status)
 			assert.Positive(t, w.last.RequeueAfter)
 			w.lag = nil
 			w.settle()

@@ -53,30 +53,26 @@ func TestGoldenRecords(t *testing.T) {
 	})
 	for _, tc := range []struct {
 		name, file string
-		updates    []string
+		patches    int
 	}{
-		{"a deletion, under a webhook", "record-v1-rewritten.json", nil},
-		{"a digest of another form costs one write", "record-v1-rollout.json", []string{"StatefulSet db", "ControllerRevision " + recordName}},
+		{"a deletion, under a webhook", "record-v1-rewritten.json", 0},
+		{"a digest of another form costs a write and its note", "record-v1-rollout.json", 2},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			w := newWorld(t)
-			webhook := func(set *appsv1.StatefulSet) {
+			w.rewriting(func(set *appsv1.StatefulSet) {
 				set.Labels["team"], set.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests = "b", storage("2Gi")
-			}
-			w.rewriting(webhook)
+			})
 			w.start()
 			w.setImage("v2")
 			w.step()
 			edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "9a07" })
-			w.failing("Delete", errTimeout)
-			w.pass()
-			assert.JSONEq(t, golden(t, "record-v1-rewritten.json"), w.record())
+			edit(w.server, "db", func(set *appsv1.StatefulSet) { delete(set.Annotations, "reconcilekit/rewritten") })
 			w.setRecord(golden(t, tc.file))
-			w.rewriting(webhook)
 			generation := w.set().Generation
 			w.calls = nil
 			w.pass()
-			assert.Equal(t, tc.updates, w.called("Update"))
+			assert.Len(t, w.called("Patch StatefulSet"), tc.patches)
 			assert.Equal(t, generation, w.set().Generation)
 			assert.Equal(t, []string{"db-2"}, w.called("Delete Pod"))
 		})

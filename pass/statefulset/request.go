@@ -1,7 +1,6 @@
 package statefulset
 
 import (
-	"cmp"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -9,12 +8,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
-	"github.com/reconcilekit/reconcilekit/pass/internal/identity"
-	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
 	"github.com/reconcilekit/reconcilekit/resize"
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 	"github.com/reconcilekit/reconcilekit/specdiff"
@@ -22,7 +17,7 @@ import (
 
 // Request is what [Run] decides from. Owner, Manager, Desired and Now are required. Nothing in it is changed.
 //
-// Its functions may be called more than once in a Run, and must not change the pods that they are given.
+// Its functions must not change the pods that they are given. Rank, Fits and Restart may be called many times in a pass.
 type Request struct {
 	// Owner is your resource, as it is stored. It becomes the set's controller.
 	Owner pass.Object
@@ -38,8 +33,12 @@ type Request struct {
 	Options []specdiff.Option
 	// Live is the set from the cache, or nil if that has none.
 	Live *appsv1.StatefulSet
-	// Adopt takes over a set of this name that has no controller. Without it, such a set is left alone and reported.
+	// Adopt takes over a set of this name that has no controller. Without it, such a set is left alone and reported,
+	// unless it was kept for an earlier owner of the same name, as after a restore.
 	Adopt bool
+	// LastReady is the Ready of the last pass, for an owner that does not store it in status.conditions. The pass asks
+	// the server before it turns Ready to True, so that a lagging cache cannot make that early.
+	LastReady *metav1.Condition
 
 	// These come from the cache, and objects of others may be among them. List the revisions of the whole
 	// namespace: the set's selector does not match the one in which the pass keeps its record. A pod's claim that
@@ -57,12 +56,39 @@ type Request struct {
 	// primary and 0 for the others puts it last. Within a rank the highest ordinal goes first. Under a partition
 	// that is the only order, and Rank is not used.
 	Rank func(pod *corev1.Pod) int32
-	// Veto is asked before a pod is deleted or its resize begins. It returns why that must not happen now, or "".
-	// chosen holds the other pods that are spoken for, although they may still look healthy.
+	// Veto is asked before a pod is deleted or scaled away, or its resize begins. It returns why that must not happen
+	// now, or "". chosen holds the other pods that are spoken for, although they may still look healthy.
+	//
+	// With a Veto or a Before, and replicas in Desired, the pass scales down by itself, one pod at a time.
 	Veto func(pod *corev1.Pod, action rollout.Action, chosen []*corev1.Pod) (why string)
 	// Fits is asked when a pod's node can never hold its new size. It says whether any node could hold a pod with
 	// these requests, and then the pod is replaced. If it is nil, the pod keeps running and is reported.
 	Fits func(pod *corev1.Pod, requests corev1.ResourceList) bool
+
+	// Before is called once a pod's turn has come and every veto and dry run has passed. It is called on each pass until
+	// it returns nil, and only in that very pass is the pod disrupted. After follows each Before in the same way, when
+	// the pod or its successor runs, ready or not, when it is gone for good, or when the disruption is called off. The
+	// pod counts against the budget from the first Before until After is done and it is available.
+	//
+	// Each is called at most once for a pod in a pass, and may be called again after it has said done, so it has to look
+	// at how things stand. It says "not yet" with [pass.Wait]. Any other error is returned, and disrupts nothing.
+	Before, After func(Disruption) error
+	// Restart returns a token for the pod with this name, or "". The pod is replaced in its turn, once for each new value,
+	// as for a setting that it reads only when it starts. A pod that is made after the value was first seen is not.
+	// A set with Restart may have at most 1,000 replicas.
+	Restart func(pod string) (token string)
+
+	// Group makes the sets of that name, among the children of one children.Run, share a budget: only one of them has
+	// pods in flight, none takes an available pod while another has one down, and Rank holds across them. They need
+	// the same Wave. Creating sets and pods is never held, and neither is replacing a pod that is not ready.
+	Group string
+	// Evict honours PodDisruptionBudgets when a pod is replaced. A broken, outdated pod is still deleted. Your Send has
+	// to know pass.Evict and pass.TryEvict.
+	Evict bool
+	// Recreate lets a change of podManagementPolicy, of serviceName, of a claim template's content, or of the selector
+	// to one that the pods match, replace the set around its running pods. Claims that exist stay as they are. Pods with
+	// the old service name are then replaced in their turn.
+	Recreate bool
 
 	// ReplaceLost replaces the pods whose revision is gone or cannot be read. Without it they keep running, and are
 	// reported.
@@ -72,76 +98,4 @@ type Request struct {
 	SkipDryRun bool
 
 	Now time.Time
-}
-
-// prepare checks the request, and returns the pass's own copy of Desired, which the owner controls.
-func (r *Request) prepare(owner identity.Owner) (*appsv1.StatefulSet, error) {
-	path := field.NewPath("Desired")
-	if r.Desired == nil {
-		return nil, field.Required(path, "")
-	}
-	set := &appsv1.StatefulSet{TypeMeta: setType, Spec: *r.Desired.Spec.DeepCopy()}
-	meta := r.Desired.ObjectMeta.DeepCopy()
-	set.ObjectMeta = metav1.ObjectMeta{
-		Namespace: cmp.Or(meta.Namespace, owner.GetNamespace()), Name: meta.Name,
-		Labels: meta.Labels, Annotations: meta.Annotations, OwnerReferences: meta.OwnerReferences, Finalizers: meta.Finalizers,
-	}
-	_, selectorErr := metav1.LabelSelectorAsSelector(set.Spec.Selector)
-	controller, strategy := metav1.GetControllerOfNoCopy(set), set.Spec.UpdateStrategy.Type
-	switch {
-	case set.Name == "":
-		return nil, field.Required(path.Child("metadata", "name"), "")
-	case set.Namespace == "":
-		return nil, field.Required(path.Child("metadata", "namespace"), "the owner has none")
-	case owner.GetNamespace() != "" && set.Namespace != owner.GetNamespace():
-		return nil, field.Invalid(path.Child("metadata", "namespace"), set.Namespace, "an owner cannot own objects in another namespace")
-	case controller != nil && !owner.Is(controller):
-		return nil, field.Invalid(path.Child("metadata", "ownerReferences"), controller.Name, "must name no controller but the owner")
-	case set.Spec.Selector == nil:
-		return nil, field.Required(path.Child("spec", "selector"), "")
-	case selectorErr != nil:
-		return nil, field.Invalid(path.Child("spec", "selector"), field.OmitValueType{}, selectorErr.Error())
-	case strategy != "" && strategy != rollingUpdate && strategy != onDelete:
-		return nil, field.NotSupported(path.Child("spec", "updateStrategy", "type"), strategy, []appsv1.StatefulSetUpdateStrategyType{rollingUpdate, onDelete})
-	case r.Live != nil && (r.Live.Name != set.Name || r.Live.Namespace != set.Namespace):
-		return nil, field.Invalid(field.NewPath("Live"), r.Live.Namespace+"/"+r.Live.Name, "must be the set that Desired names, or nil if there is none")
-	case r.Resize.RevisionLabel != "" && r.Resize.RevisionLabel != appsv1.StatefulSetRevisionLabel:
-		return nil, field.Invalid(field.NewPath("Resize", "RevisionLabel"), r.Resize.RevisionLabel, "must be empty: a StatefulSet has its own")
-	}
-	owner.Claim(set)
-	return set, roll.Validate(strategyOf(set, set), replicasOf(set), r.Resize, r.Now)
-}
-
-const rollingUpdate, onDelete = appsv1.RollingUpdateStatefulSetStrategyType, appsv1.OnDeleteStatefulSetStrategyType
-
-// strategyOf takes the update strategy from desired, since the live set's is the pass's own, and the rest from live.
-func strategyOf(desired, live *appsv1.StatefulSet) rollout.Strategy {
-	s := rollout.Strategy{
-		UpdateOnly: true, OnDelete: desired.Spec.UpdateStrategy.Type == onDelete, Partition: partitionOf(desired),
-		StartOrdinal: startOf(live), MinReady: time.Duration(live.Spec.MinReadySeconds) * time.Second,
-	}
-	if rolling := desired.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		s.MaxUnavailable = rolling.MaxUnavailable
-	}
-	if live.Spec.PodManagementPolicy == appsv1.ParallelPodManagement {
-		s.Mode = rollout.Parallel
-	}
-	return s
-}
-
-func replicasOf(set *appsv1.StatefulSet) int32 { return ptr.Deref(set.Spec.Replicas, 1) }
-
-func startOf(set *appsv1.StatefulSet) int32 {
-	return ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
-}
-
-func inRange(set *appsv1.StatefulSet, ordinal int32) bool {
-	return ordinal >= startOf(set) && ordinal-startOf(set) < replicasOf(set)
-}
-
-func partitionOf(set *appsv1.StatefulSet) int32 {
-	if s := &set.Spec.UpdateStrategy; s.Type != onDelete && s.RollingUpdate != nil {
-		return ptr.Deref(s.RollingUpdate.Partition, 0)
-	}
-	return 0
 }

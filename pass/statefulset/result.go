@@ -1,9 +1,6 @@
 package statefulset
 
-import (
-	"github.com/reconcilekit/reconcilekit/pass"
-	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
-)
+import "github.com/reconcilekit/reconcilekit/pass"
 
 // Result is how the set stands after a pass.
 //
@@ -31,15 +28,22 @@ type Counts struct {
 	ResizingReplicas int32 `json:"resizingReplicas"`
 }
 
-// The reasons of Ready and of problems. Beside these stand those of package pass, those of packages rollout and resize
-// for a pod, and those of ephemeral.Expand for a claim.
+// The reasons of Ready and of Problems. Beside these stand those of package pass, those of packages rollout and resize
+// for a pod, and those of ephemeral.Expand for a claim. docs/reasons.md says what to do about each.
 const (
 	ReasonTerminating      = "Terminating"      // someone has deleted the set; it is created again once it is gone
 	ReasonUnobserved       = "Unobserved"       // the StatefulSet controller has yet to see the set, or to adopt or count its pods
-	ReasonReplacing        = "Replacing"        // the set is being made anew with larger claim templates
+	ReasonReplacing        = "Replacing"        // the set is being made anew around its pods
 	ReasonTooLarge         = "TooLarge"         // the set does not fit into the record, and so is not replaced
 	ReasonRecordUnreadable = "RecordUnreadable" // the record is damaged, or from a newer release
+	ReasonNotListed        = "NotListed"        // the set has pods or claims that the request never shows
+	ReasonClaimDeleting    = "ClaimDeleting"    // a claim has been deleted, and would go with its pod
 
-	ReasonRevisionLost    = roll.ReasonRevisionLost    // "RevisionLost": see Request.ReplaceLost
-	ReasonTemplateRefused = roll.ReasonTemplateRefused // "TemplateRefused": the server would not make a pod from the template
+	ReasonRevisionLost     = "RevisionLost"     // see Request.ReplaceLost
+	ReasonTemplateRefused  = "TemplateRefused"  // the server would not admit a pod's successor, or may not
+	ReasonDisruptionBudget = "DisruptionBudget" // a PodDisruptionBudget allows no eviction now
+	ReasonGroup            = "Group"            // another set of the group has a pod down
+	ReasonPreparing        = "Preparing"        // Before has said "not yet"
+	ReasonFinishing        = "Finishing"        // After has
+	ReasonHookFailed       = "HookFailed"       // one of them has returned an error
 )

@@ -32,6 +32,7 @@ type server struct {
 	t       testing.TB
 	objects map[string]pass.Object // by kind and name; one that is stored is never changed
 	version int
+	webhook func(*appsv1.StatefulSet)
 }
 
 const setKind, podKind, claimKind, revisionKind = "StatefulSet", "Pod", "PersistentVolumeClaim", "ControllerRevision"
@@ -120,12 +121,14 @@ func (s *server) send(call pass.Call) error {
 	case pass.Create:
 		require.NoError(s.t, json.Unmarshal(s.json(call.Object), next))
 		require.Empty(s.t, next.GetResourceVersion()+string(next.GetUID()))
+		s.admit(next)
 		s.put(next)
 	case pass.Update, pass.Patch:
 		require.NoError(s.t, json.Unmarshal(s.written(stored, call), next))
 		if next.GetResourceVersion() != stored.GetResourceVersion() || next.GetUID() != stored.GetUID() {
 			return conflict
 		}
+		s.admit(next)
 		s.replace(stored, next)
 	case pass.Delete, pass.Orphan:
 		if *call.Preconditions.UID != stored.GetUID() || *call.Preconditions.ResourceVersion != stored.GetResourceVersion() {
@@ -139,6 +142,12 @@ func (s *server) send(call pass.Call) error {
 	answer.GetObjectKind().SetGroupVersionKind(gvk)
 	reflect.ValueOf(call.Object).Elem().SetZero()
 	return json.Unmarshal(s.json(answer), call.Object)
+}
+
+func (s *server) admit(o pass.Object) {
+	if set, ok := o.(*appsv1.StatefulSet); ok && s.webhook != nil {
+		s.webhook(set)
+	}
 }
 
 func (s *server) written(stored pass.Object, call pass.Call) (text []byte) {

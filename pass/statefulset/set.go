@@ -1,170 +1,171 @@
 package statefulset
 
+// This file says what the StatefulSet itself is to be.
+
 import (
-	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/reconcilekit/reconcilekit/internal/equal"
+	"github.com/reconcilekit/reconcilekit/internal/quantity"
 	"github.com/reconcilekit/reconcilekit/pass"
-	"github.com/reconcilekit/reconcilekit/pass/internal/journal"
-	"github.com/reconcilekit/reconcilekit/pass/internal/rewrite"
+	"github.com/reconcilekit/reconcilekit/pass/internal/object"
+	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
+	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
+	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/partition"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/replace"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/sts"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
-// This file creates and updates the StatefulSet itself.
-
-func (p *run) options() []specdiff.Option {
-	return slices.Concat(p.Options, []specdiff.Option{specdiff.Track(p.Manager), specdiff.SkipImmutable()})
-}
-
-func (p *run) invalid(err error) {
-	p.journal.Fail(fmt.Errorf("%w: %w", pass.ErrInvalid, err))
-}
-
-// wanted returns Desired as it is written over a live set: with the update strategy that leaves the rolling to the
-// pass, and with the claim sizes that the set has, since only a replacement changes those.
-func (p *run) wanted(live *appsv1.StatefulSet, livePartition int32) *appsv1.StatefulSet {
-	set := p.desired.DeepCopy()
-	set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: onDelete}
-	if partitionOf(p.desired) > 0 {
-		set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{
-			Type: rollingUpdate, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &livePartition},
+// wantedOver returns Desired, to read, as it is written over a set: with the update strategy that leaves the rolling to
+// the pass, with the ordinals that the pass has yet to remove itself, and with the claim sizes that the set has, since
+// only a replacement changes those.
+func wantedOver(k *keeper, s *sts.Set, over *appsv1.StatefulSet) *appsv1.StatefulSet {
+	set := *s.Desired
+	if keeps, want := keptRange(k, s, over), sts.RangeOf(s.Desired); keeps != want {
+		if set.Spec.Replicas = ptr.To(keeps.Len()); keeps.Start != want.Start {
+			set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: keeps.Start}
 		}
 	}
-	sizes := sizesOf(live)
+	set.Spec.UpdateStrategy = partition.Strategy(s, partition.Closed(s, over, sts.RangeOf(&set).Start))
+	sizes := sts.SizesOf(over)
+	set.Spec.VolumeClaimTemplates = slices.Clone(set.Spec.VolumeClaimTemplates)
 	for i := range set.Spec.VolumeClaimTemplates {
-		template := &set.Spec.VolumeClaimTemplates[i]
-		if size, ok := sizes[template.Name]; ok && template.Spec.Resources.Requests != nil {
-			template.Spec.Resources.Requests[corev1.ResourceStorage] = size.DeepCopy()
+		resources := &set.Spec.VolumeClaimTemplates[i].Spec.Resources
+		if size, ok := sizes[set.Spec.VolumeClaimTemplates[i].Name]; ok && resources.Requests != nil && !quantity.Equal(size, resources.Requests[corev1.ResourceStorage]) {
+			resources.Requests = maps.Clone(resources.Requests)
+			resources.Requests[corev1.ResourceStorage] = size
 		}
 	}
-	if p.record.Replacement != nil && p.isBeingReplaced() && whenDeleted(set) == deleteClaims {
-		set.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = retainClaims
+	return &set
+}
+
+// wanted is wantedOver for the live set. Its partition closes only for a write that could make the controller replace a pod.
+func wanted(k *keeper, s *sts.Set) *appsv1.StatefulSet {
+	set := wantedOver(k, s, s.Live)
+	if s.Replacement() != nil {
+		retainClaims(set)
+	}
+	if s.Partition() == 0 {
+		return set
+	}
+	open, spec := *set, s.Spec
+	open.Spec.UpdateStrategy, spec.Desired = partition.Strategy(s, partition.Kept(s)), &open
+	if matches, _ := specdiff.Matches(&open, s.Live, s.Options...); matches {
+		return &open
+	}
+	have, want := sts.RangeOf(s.Live), sts.RangeOf(set)
+	takesPodsBack := want.End > have.End && max(s.Span(have.Start), s.Live.Status.Replicas) > have.Len()
+	if edit, err := object.NewEdit(&spec); err == nil && !edit.ChangesPods(&spec) && want.Start == have.Start && !takesPodsBack {
+		return &open
 	}
 	return set
 }
 
-func (p *run) create() {
-	switch {
-	case p.held:
-		p.journal.NotReady(pass.ReasonWaiting, "StatefulSet "+p.desired.Name+" waits to be created.")
-		return
-	case p.record.faultReason == ReasonRecordUnreadable && !p.recordIsUsable(): // it may hold the set
-		return
-	}
-	wanted, set := p.wanted(p.desired, p.closedPartition(p.desired)), &appsv1.StatefulSet{}
-	if _, err := specdiff.MergeInto(wanted, set, p.options()...); err != nil {
-		p.invalid(err)
-		return
-	}
-	if span := p.span(set); set.Spec.Replicas == nil && span > 1 {
-		set.Spec.Replicas = ptr.To(span) // the default of 1 would delete the pods that an earlier set has left
-	}
-	set.TypeMeta = setType
-	message := "StatefulSet " + set.Name + " is created."
-	if p.write(pass.Call{Verb: pass.Create, Object: set, Reason: "Created", Message: message}) == journal.Done {
-		p.wait(ReasonUnobserved, message)
-		p.live = set
-		p.noteRewritten(wanted, rewrittenSizes(wanted, set))
+func retainClaims(set *appsv1.StatefulSet) {
+	if sts.WhenDeleted(set) == sts.Delete {
+		policy := *set.Spec.PersistentVolumeClaimRetentionPolicy
+		policy.WhenDeleted, set.Spec.PersistentVolumeClaimRetentionPolicy = sts.Retain, &policy
 	}
 }
 
-// keep updates the live set, and reports whether it has all of Desired that can be written.
-func (p *run) keep() bool {
-	if !p.held && !p.pinCurrentRevision() {
-		return false
+func create(k *keeper, s *sts.Set) {
+	p, set := s.Plan, wantedOver(k, s, s.Desired)
+	start := sts.RangeOf(set).Start
+	if s.Held != "" {
+		p.Wait(s.Entry, pass.ReasonWaiting, s.Held, 0)
+		return
 	}
-	wanted := p.wanted(p.live, p.keptPartition())
-	diff, err := specdiff.Compare(wanted, p.live, p.options()...)
+	left := []*observe.Entry{s.PodEntry(start)}
+	if sts.WhenDeleted(set) == sts.Delete {
+		left = append(left, s.ClaimEntries(start)...)
+	}
+	if !p.Need(left...) {
+		return
+	}
+	// A set that takes over what an earlier one has left would take that along if the owner turned out to be gone. So it
+	// retains the claims until the owner has been seen to outlive its creation.
+	takesOver := len(s.Pods)+len(s.AllClaims()) > 0
+	if takesOver {
+		retainClaims(set)
+	}
+	s.Spec.Desired = set
+	body, err := object.Body(&s.Spec)
 	if err != nil {
-		p.invalid(err)
-		return false
+		p.Invalid(s.Entry, err)
+		return
 	}
-	if immutable := diff.Immutable(); len(immutable) > 0 {
-		p.problem(p.setReference(), pass.ReasonImmutable, "StatefulSet "+p.live.Name+" cannot change at "+pathsOf(immutable)+".")
+	if span := s.Span(start); set.Spec.Replicas == nil && span > 1 { // the default of 1 would delete the pods that are left
+		_ = unstructured.SetNestedField(body.(*unstructured.Unstructured).Object, int64(span), "spec", "replicas") // a set has a spec
 	}
-	if i := slices.IndexFunc(diff, func(c specdiff.Change) bool { return c.OtherOwner != "" }); i >= 0 {
-		p.problem(p.setReference(), pass.ReasonContested, "Manager "+diff[i].OtherOwner+" sets "+pathsOf(diff[i:i+1])+" of StatefulSet "+p.live.Name+" too.")
+	step := object.CreateFrom(&s.Spec, body)
+	if takesOver {
+		step.Owner = plan.OwnerCurrent
 	}
-	known := p.rewrites()
-	due := slices.DeleteFunc(diff, func(c specdiff.Change) bool { return !isWritten(c) || known.Has(c) })
-	switch {
-	case len(due) == 0:
-		return !p.held
-	case p.held:
-		p.journal.NotReady(pass.ReasonWaiting, "StatefulSet "+p.live.Name+" waits to be updated.")
-		return false
-	case p.offline():
-		return false
+	p.Do(step)
+}
+
+// noteAdmission plans to record what the server has done to this pass's writes of the set that would otherwise be
+// mistaken for a change, and reports whether that is stored.
+func noteAdmission(s *sts.Set) bool {
+	typed := func(o pass.Object) *appsv1.StatefulSet {
+		set, _ := observe.Convert[appsv1.StatefulSet](o) // it has been read before
+		return set
 	}
-	rolls, _ := due.Touches("spec.template")
-	if shifts, _ := due.Touches("spec.ordinals"); rolls || shifts {
-		wanted = p.wanted(p.live, p.closedForUpdate(p.live))
-	}
-	whole := p.whole.DeepCopy()
-	if _, err := specdiff.MergeInto(wanted, whole, p.options()...); err != nil {
-		p.invalid(err)
-		return false
-	}
-	verdict := p.write(pass.Call{
-		Verb: pass.Update, Object: whole, Reason: "Updated", Message: "StatefulSet " + p.live.Name + " is updated at " + pathsOf(due) + ".",
+	return len(s.Entry.Answers) == 0 || s.Record.Foreign || s.Record.Unreadable || s.Remember(func(m *sts.Memory) {
+		for _, a := range s.Entry.Answers {
+			switch {
+			case a.Stored == nil:
+			case a.Step == object.CreateStep && a.Desired != nil:
+				m.RewrittenSizes = sts.RewrittenSizes(typed(a.Desired), typed(a.Stored))
+			case a.Before != nil && a.Step != replace.FinishStep:
+				if before := &typed(a.Before).Spec.Template; a.Sent == nil || sts.Shape(before) == sts.Shape(&typed(a.Sent).Spec.Template) {
+					m.NoteSame(before, &typed(a.Stored).Spec.Template)
+				}
+			}
+		}
 	})
-	before := p.live
-	if p.takeAnswer(whole, verdict) != journal.Done {
-		return false
-	}
-	if p.live.Generation == before.Generation && !sameSpec(before, p.live) {
-		// Only a stand-in for the server leaves the generation behind. Its status is still about the old spec.
-		p.wait(ReasonUnobserved, "StatefulSet "+p.live.Name+" has been updated.")
-		return false
-	}
-	return p.noteRewritten(wanted, p.record.RewrittenSizes)
 }
 
-// noteRewritten remembers what a write did not change, as where a webhook rewrites an image, so that it is not
-// written on every pass.
-func (p *run) noteRewritten(wanted *appsv1.StatefulSet, claimSizes sizes) bool {
-	left, err := specdiff.Compare(wanted, p.live, p.options()...)
+// recreated returns the set that is to replace the live one for changes that it cannot get. If there is none, it reports them.
+func recreated(k *keeper, s *sts.Set, immutable specdiff.Diff) *unstructured.Unstructured {
+	if !k.request.Recreate || !object.SameClaimNames(s.Desired, s.Live) || slices.ContainsFunc(immutable, isBeyondReplacement) {
+		object.ReportImmutable(s.Plan, s.Entry, immutable)
+		return nil
+	}
+	if changesSelector, _ := immutable.Touches("spec.selector"); changesSelector {
+		selector, _ := metav1.LabelSelectorAsSelector(s.Desired.Spec.Selector) // the request's check has taken it
+		escapes := func(pod roll.Pod) bool { return !selector.Matches(labels.Set(pod.Labels)) }
+		if !selector.Matches(labels.Set(s.Live.Spec.Template.Labels)) || slices.ContainsFunc(s.Pods, escapes) {
+			s.Plan.Block(s.Entry, pass.ReasonImmutable, "its spec.selector can change only to one that its pods and its template match. Roll out the labels first", 0)
+			return nil
+		}
+		if !s.Plan.Need(sts.PodEvidence(s)...) {
+			return nil
+		}
+	}
+	set, err := replace.Recreated(s, s.Spec.Desired.(*appsv1.StatefulSet))
 	if err != nil {
-		p.invalid(err)
-		return false
+		s.Plan.Invalid(s.Entry, err)
+		return nil
 	}
-	digests := p.rewrites().Next(slices.DeleteFunc(left, func(c specdiff.Change) bool { return !isWritten(c) }), maxRewritten, false)
-	return p.remember(func(m *memory) { m.Rewritten, m.RewrittenSizes = digests, claimSizes })
+	s.Plan.Wait(s.Entry, ReasonReplacing, "it is to be replaced, for a change of "+object.Summary(immutable), plan.Poll)
+	return set
 }
 
-const maxRewritten = 250
-
-// rewrites have no key, since they must hold for the set that replaces this one too.
-func (p *run) rewrites() rewrite.Notes {
-	return rewrite.Notes{Digests: sets.New(p.record.Rewritten...)}
-}
-
-// isWritten reports whether a merge makes a change, and does not only report it.
-func isWritten(c specdiff.Change) bool { return !c.Immutable && c.OtherOwner == "" }
-
-// pathsOf names no values, since a template may hold a password.
-func pathsOf(diff specdiff.Diff) string {
-	const shown = 3
-	var paths []string
-	for _, change := range diff[:min(len(diff), shown)] {
-		paths = append(paths, string(change.Path))
-	}
-	if len(diff) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(paths, ", "), len(diff)-shown)
-	}
-	return strings.Join(paths, ", ")
-}
-
-func sameSpec(a, b *appsv1.StatefulSet) bool { return equal.Values(&a.Spec, &b.Spec) }
-
-// observed reports whether the live set's status is about its spec.
-func (p *run) observed() bool {
-	return p.live.Status.ObservedGeneration >= p.live.Generation && p.live.Status.UpdateRevision != ""
+// isBeyondReplacement reports whether a replacement cannot make an immutable change. The template counts as immutable only
+// while it waits for the selector.
+func isBeyondReplacement(change specdiff.Change) bool {
+	return !slices.ContainsFunc(append([]string{"template"}, replace.FixedFields...), func(name string) bool {
+		touches, _ := specdiff.Diff{change}.Touches("spec." + name)
+		return touches
+	})
 }

@@ -1,8 +1,6 @@
 package statefulset_test
 
 import (
-	"encoding/json"
-	"strings"
 	"testing"
 	"time"
 
@@ -71,17 +69,7 @@ func (w *world) leftBehind(owners ...metav1.OwnerReference) {
 }
 
 // rewriting is a webhook on the set.
-func (w *world) rewriting(change func(*appsv1.StatefulSet)) {
-	w.fail = func(line string, call pass.Call) error {
-		if strings.HasPrefix(line, "Create StatefulSet") || strings.HasPrefix(line, "Update StatefulSet") {
-			var set appsv1.StatefulSet
-			require.NoError(w.t, json.Unmarshal(w.json(call.Object), &set))
-			change(&set)
-			require.NoError(w.t, json.Unmarshal(w.json(set), call.Object))
-		}
-		return nil
-	}
-}
+func (w *world) rewriting(change func(*appsv1.StatefulSet)) { w.webhook = change }
 
 func TestTheSet(t *testing.T) {
 	t.Parallel()
@@ -164,7 +152,7 @@ func TestTheSet(t *testing.T) {
 			w.Desired.Spec.ServiceName, w.Desired.Spec.PodManagementPolicy = "other", appsv1.ParallelPodManagement
 			w.setSize(0, "2Gi")
 			w.rest(pass.ReasonImmutable)
-			assert.Regexp(t, ` and \d more\.$`, w.last.Ready.Message)
+			assert.Contains(t, w.last.Ready.Message, "spec.selector")
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		},
 		"the old selector also finds the pods while the set is gone": func(t *testing.T, w *world) {
@@ -177,9 +165,9 @@ func TestTheSet(t *testing.T) {
 		"a refused update begins no disruption": func(t *testing.T, w *world) {
 			w.start()
 			w.setImage("v2")
-			w.until("Update StatefulSet")
+			w.until("Patch StatefulSet")
 			w.setImage("v3")
-			w.failing("Update StatefulSet", errForbidden)
+			w.failing("Patch StatefulSet", errForbidden)
 			w.rest(pass.ReasonRefused)
 			assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
 		},
@@ -214,7 +202,7 @@ func TestTheSet(t *testing.T) {
 			w.setCPU("2")
 			w.settle()
 			assert.Equal(t, "mirror/2 mirror/2 mirror/2", w.running())
-			assert.Len(t, w.called("Update StatefulSet"), 1)
+			assert.Equal(t, []string{"db", "db status"}, w.called("Patch StatefulSet"))
 		},
 		"a rewritten claim size replaces it once": func(t *testing.T, w *world) {
 			w.addTemplate("wal", "1Gi")
@@ -234,7 +222,7 @@ func TestTheSet(t *testing.T) {
 			w.Adopt, w.Options = true, []specdiff.Option{specdiff.Ignore("spec.updateStrategy")}
 			w.start()
 			w.setCPU("2")
-			w.until("Update StatefulSet")
+			w.until("Patch StatefulSet")
 			before := w.read().Pods
 			w.lag = func(r *statefulset.Request) { r.Pods = before }
 			w.rest("Paused")
@@ -251,7 +239,7 @@ func TestARecordingSend(t *testing.T) {
 		want  []string
 	}{
 		{"creation", func(*world) {}, []string{"Create db"}},
-		{"an edit", func(w *world) { w.start(); w.setCPU("2") }, []string{"Update db"}},
+		{"an edit", func(w *world) { w.start(); w.setCPU("2") }, []string{"Patch db"}},
 		{"a resize", func(w *world) { w.start(); w.setCPU("2"); w.step() }, []string{"Create " + recordName, "Patch db-2"}},
 		{"a new image", func(w *world) { w.start(); w.setImage("v2"); w.step() }, []string{"TryCreate db-2", "Create " + recordName, "Delete db-2"}},
 	} {
@@ -279,14 +267,14 @@ func TestFieldsThatTheGoTypesLackSurvive(t *testing.T) {
 	w.start()
 	w.setCPU("2")
 	w.setSize(0, "2Gi")
-	var kept []string
+	var kept string
 	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
 		return statefulset.Run(r, func(call pass.Call) error {
 			set, isSet := call.Object.(*unstructured.Unstructured)
-			if isSet && (call.Verb == pass.Create || call.Verb == pass.Update) {
-				value, _, _ := unstructured.NestedString(set.Object, "spec", "template", "spec", "future")
-				kept = append(kept, call.Verb.String()+" "+value)
+			if isSet && call.Verb == pass.Create {
+				kept, _, _ = unstructured.NestedString(set.Object, "spec", "template", "spec", "future")
 			}
+			assert.NotContains(t, string(call.Patch), "future")
 			err := send(call)
 			if isSet && err == nil {
 				require.NoError(t, unstructured.SetNestedField(set.Object, "kept", "spec", "template", "spec", "future"))
@@ -295,5 +283,5 @@ func TestFieldsThatTheGoTypesLackSurvive(t *testing.T) {
 		})
 	}
 	w.until("Create StatefulSet")
-	assert.Equal(t, []string{"Update kept", "Create kept"}, kept)
+	assert.Equal(t, "kept", kept)
 }

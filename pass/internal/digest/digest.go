@@ -1,4 +1,4 @@
-// Package digest has the one hash that the passes store. docs/children.md describes it, and any change to its bytes
+// Package digest has the one hash that the passes store. docs/formats.md describes it, and any change to its bytes
 // would restart pods.
 package digest
 

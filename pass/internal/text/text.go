@@ -34,11 +34,10 @@ func WithProblems(message string, reasons []string) string {
 		parts = append(parts, fmt.Sprint(counts[reason], " ", reason))
 	}
 	count := problemsOpen + clip(strings.Join(parts, ", "), maxMessage/2) + problemsClose
-	return clip(WithoutProblems(message), maxMessage-len(count)) + count
+	return clip(withoutProblems(message), maxMessage-len(count)) + count
 }
 
-// WithoutProblems takes that count off again.
-func WithoutProblems(message string) string {
+func withoutProblems(message string) string {
 	if i := strings.LastIndex(message, problemsOpen); i >= 0 && strings.HasSuffix(message, problemsClose) {
 		return message[:i]
 	}

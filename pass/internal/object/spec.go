@@ -1,0 +1,184 @@
+// Package object plans how one object is brought to what is desired: whose it is, and whether it is created, patched,
+// made anew or deleted. Both passes keep their objects with it.
+package object
+
+import (
+	"cmp"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+// The reasons of Events and findings.
+const (
+	ReasonCreated     = "Created"
+	ReasonUpdated     = "Updated"
+	ReasonAdopted     = "Adopted"
+	ReasonRecreating  = "Recreating"
+	ReasonRewritten   = "Rewritten"
+	ReasonRegenerated = "Regenerated"
+	ReasonTerminating = "Terminating"
+)
+
+// Contents are what would be lost with an object. They are stored, since it may be unwanted by the time that counts.
+type Contents string
+
+// The contents.
+const (
+	Data    Contents = "1;data"    // values that were generated once
+	Members Contents = "1;members" // pods that must be drained first
+)
+
+// A Spec is what one object should be, and how it may get there.
+type Spec struct {
+	Entry   *observe.Entry
+	Desired pass.Object
+	// Options are all that it is compared with; see [Options]. Own are the caller's share of them.
+	Options, Own []specdiff.Option
+
+	Marker *Marker
+	Tie    Tie
+	Holds  Contents
+
+	Once            []string
+	Adopt, Recreate bool
+	// Held says why no write may begin, if that is so.
+	Held string
+	// Keyed says that a digest elsewhere depends on the object's key.
+	Keyed bool
+	// InUse reports whether pods may run on the object. It may be nil.
+	InUse func() bool
+
+	// InPlace says that a change of the pod template need not replace the pods, so it must not bring another along.
+	InPlace bool
+	// Rewritten are digests of rewritten values, with an empty key, that are stored elsewhere than on the object.
+	Rewritten []string
+
+	// The last comparison, since a settled object is compared for validation and then for its plan.
+	diff                    specdiff.Diff
+	diffDesired, diffObject pass.Object
+}
+
+var (
+	// These are written beside desired and not through it, so that a settled pass copies nothing.
+	ownAnnotations = []string{ChildAnnotation, OwnerAnnotation, HoldsAnnotation, keyAnnotation, rewritesAnnotation, stoppedAnnotation}
+	ignoreOwn      = specdiff.Ignore(annotationPaths(ownAnnotations)...)
+
+	ignoreReferences = specdiff.Ignore("metadata.ownerReferences")
+	allowReferences  = specdiff.AllowAdditions("metadata.ownerReferences")
+)
+
+func annotationPaths(names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, `metadata.annotations["`+name+`"]`)
+	}
+	return paths
+}
+
+// Options returns the options for a spec that has all else. track has just specdiff.Track, and most objects share it.
+func Options(s *Spec, track []specdiff.Option) []specdiff.Option {
+	_, copied := s.Desired.GetAnnotations()[ChildAnnotation]
+	isJob := s.Entry.Kind.Name == Job
+	if len(s.Own) == 0 && len(s.Once) == 0 && !copied && !isJob {
+		return track
+	}
+	options := append(make([]specdiff.Option, 0, len(s.Own)+5), s.Own...)
+	options = append(append(options, track...), ignoreOwn)
+	if len(s.Desired.GetOwnerReferences()) == 0 {
+		options = append(options, allowReferences) // or Exact would remove them
+	}
+	if len(s.Once) > 0 {
+		options = append(options, specdiff.Ignore(oncePaths(s)...))
+	}
+	if isJob {
+		options = append(options, removeTTL)
+	}
+	return options
+}
+
+// Validate finds the faults of Desired and the options. For a settled object that is its whole comparison. A fault that
+// only the live object has is none of the request's.
+func (s *Spec) Validate() error {
+	if s.Entry.Readable() {
+		if _, err := s.compare(); err == nil {
+			return nil
+		}
+	}
+	_, err := specdiff.MergeInto(s.Desired, s.Entry.Blank(), s.Options...)
+	if err == nil || len(s.Once) == 0 {
+		return err
+	}
+	// A bad path of Once shows as one of the option Ignore, which the caller never gave.
+	var cause *field.Error
+	if _, alone := specdiff.Matches(s.Entry.Blank(), s.Entry.Blank(), specdiff.Ignore(s.Once...)); errors.As(alone, &cause) && cause.Field == "Ignore" {
+		return field.Invalid(field.NewPath("Once"), field.OmitValueType{}, cause.Detail)
+	}
+	return err
+}
+
+// compare returns the differences of the latest copy from Desired.
+func (s *Spec) compare() (specdiff.Diff, error) {
+	if s.diffDesired != s.Desired || s.diffObject != s.Entry.Object {
+		diff, err := specdiff.Compare(written(s, s.Desired), s.Entry.Object, s.Options...)
+		if err != nil {
+			return nil, err
+		}
+		s.diff, s.diffDesired, s.diffObject = diff, s.Desired, s.Entry.Object
+	}
+	return s.diff, nil
+}
+
+// DigestKey returns the key of the digests that depend on an object. It is the UID that the object had when the key was
+// first needed, and is noted on the object, so that a restore changes no digest.
+func DigestKey(o pass.Object) string {
+	noted := o.GetAnnotations()[keyAnnotation]
+	return cmp.Or(noted[min(len(keyPrefix), len(noted)):], string(o.GetUID()))
+}
+
+const keyPrefix = "1;"
+
+// isStamped reports whether the object has the notes that [Stamp] and its first digest give it.
+func isStamped(s *Spec) bool {
+	annotations := s.Entry.Object.GetAnnotations()
+	return annotations[HoldsAnnotation] == string(s.Holds) && !lacksKey(s) && annotations[stoppedAnnotation] == ""
+}
+
+// lacksKey leaves out an object without a creation time, which no server has made and no backup will hold.
+func lacksKey(s *Spec) bool {
+	annotations := s.Entry.Object.GetAnnotations()
+	if annotations[keyAnnotation] != "" || !s.Keyed && (annotations[rewritesAnnotation] == "" || storedOrigin(s.Entry.Object) != "") {
+		return false
+	}
+	return s.Entry.Object.GetUID() != "" && !s.Entry.Object.GetCreationTimestamp().Time.IsZero()
+}
+
+// Body returns the object as it is created.
+func Body(s *Spec) (pass.Object, error) {
+	body := s.Entry.Blank()
+	if _, err := specdiff.MergeInto(written(s, s.Desired), body, s.Options...); err != nil {
+		return nil, err
+	}
+	body.SetNamespace(s.Entry.Namespace)
+	for _, name := range ownAnnotations {
+		Annotate(body, name, "") // desired may be a copy of another object
+	}
+	Annotate(body, rewritesAnnotation, origin(s))
+	Stamp(s, body)
+	return body, nil
+}
+
+// Future returns the object as it will be once it has been kept, as far as that is known without the server.
+func Future(s *Spec) (pass.Object, error) {
+	if !s.Entry.Readable() {
+		return Body(s)
+	}
+	e, err := NewEdit(s)
+	if err != nil {
+		return nil, err
+	}
+	return e.Merged, nil
+}
