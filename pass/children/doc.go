@@ -1,4 +1,4 @@
-// Package children keeps a whole set of objects in one call. Give [Run] what the owner should have and what the
+// Package children keeps all of an owner's objects in one call. Give [Run] what the owner should have and what the
 // cache holds. It creates, updates, recreates and prunes, in the order that you ask for, and returns a Ready
 // condition that names the first child that is not ready.
 //
@@ -19,8 +19,9 @@
 //	}
 //	return ctrl.Result{RequeueAfter: result.RequeueAfter}, nil
 //
-// The children of one owner and Manager are a set. Each gets the annotation reconcilekit/child, its mark, by which
-// the pass later knows what it may prune.
+// Each child gets the annotation reconcilekit/child, its mark, by which the pass later knows what it may prune, and what
+// to take back after a restore. [Preview] says beforehand what the pass would do. With controller-runtime, package
+// pass/controllerruntime does all of the wiring above.
 //
 // # Taking over
 //
@@ -48,11 +49,11 @@
 // # Traps
 //
 //   - Only what is in Live can be pruned. Keep listing a kind after its last child has gone from your code.
-//   - A wanted child that Live never shows is kept all the same, but costs a refused Create and a Get on every pass.
+//   - A wanted child that Live never shows is kept all the same, but costs a Get on every pass.
 //   - A child that you leave out is pruned. If rendering one fails, call [pass.Reject] in place of Run.
-//   - A child that is missing is created. A Job with ttlSecondsAfterFinished therefore runs again and again.
-//   - Store Ready in the owner's status.conditions, and give this pass's Outcome first to [pass.Join]. Without
-//     that, a spec that is reverted to what a lagging cache still shows is called ready too soon.
+//   - A Job is written without its ttlSecondsAfterFinished, or it would run again and again. Stop listing it to be rid of it.
+//   - Store Ready in the owner's status.conditions, or hand it in as LastReady. Without that, a spec that is reverted
+//     to what a lagging cache still shows is called ready too soon.
 //   - Manager and Set are stored in every child. If you change either, the children that exist are reported as
 //     NotOurs, and are no longer updated.
 //   - A custom resource without a status may be new, or may never get one. It counts as ready unless you set
@@ -62,7 +63,7 @@
 //
 // # More
 //
-// The [reference page] has whose an object is, what is read past the cache, the limits and the stored formats.
+// The [reference page] has whose an object is, what stays when it is not wanted, restores and the limits.
 //
 // [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/children.md
 package children
