@@ -107,6 +107,17 @@ func ConfigMap(name string, keys ...string) Config { return Config{observe.Confi
 // Secret does the same for a Secret.
 func Secret(name string, keys ...string) Config { return Config{observe.Secrets, name, keys} }
 
+// Kind is "ConfigMap" or "Secret", and empty for the zero Config.
+func (c Config) Kind() string {
+	if c.kind == nil {
+		return ""
+	}
+	return c.kind.Kind
+}
+
+// Name is that of the object.
+func (c Config) Name() string { return c.name }
+
 // Derived is one key of a child, and how its value is made.
 type Derived struct {
 	Key string
