@@ -66,8 +66,11 @@ func settled(t testing.TB, n int, shape shape) (children.Request, []pass.Object)
 		}
 	}
 	r.Children, s.webhook = r.Children[:n], shape.webhook
-	_, err := children.Run(r, s.send)
-	require.NoError(t, err)
+	for written := false; !written; {
+		result, err := children.Run(r, s.send)
+		require.NoError(t, err)
+		written = !slices.ContainsFunc(result.Children, func(c children.ChildStatus) bool { return c.Reason == pass.ReasonUnfinished })
+	}
 	var live []pass.Object
 	configMaps, secrets, deployments, services := &corev1.ConfigMapList{}, &corev1.SecretList{}, &appsv1.DeploymentList{}, &corev1.ServiceList{}
 	for _, c := range r.Children {

@@ -30,6 +30,7 @@ type Entry struct {
 	// Answers are those to the steps of this pass, oldest first.
 	Answers []Answer
 
+	namesake  *Entry      // of another kind
 	form      *Kind       // of Object
 	converted pass.Object // Object in the Go type that was last asked for
 }

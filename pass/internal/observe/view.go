@@ -27,12 +27,14 @@ type View struct {
 	// All has the entries in the order in which they were first named.
 	All []*Entry
 
-	scheme  *runtime.Scheme
-	kinds   []*Kind // so few that a map would be slower
-	entries map[Key]*Entry
-	spare   []Entry          // allocated together
-	stems   map[Key][]*Entry // by the name up to its last dash, once someone has asked
-	byKind  map[string][]*Entry
+	scheme *runtime.Scheme
+	kinds  []*Kind // so few that a map would be slower
+	// Most objects are in the owner's namespace. They are found by their name alone, which is a third of the hashing.
+	byName    map[string]*Entry
+	elsewhere map[Key]*Entry
+	spare     []Entry          // allocated together
+	stems     map[Key][]*Entry // by the name up to its last dash, once someone has asked
+	byKind    map[string][]*Entry
 }
 
 // New returns a view that has room for about size objects.
@@ -43,7 +45,7 @@ func New(owner pass.Object, scheme *runtime.Scheme, now time.Time, size int) (*V
 	case owner.GetName() == "":
 		return nil, field.Required(field.NewPath("Owner", "metadata", "name"), "pass the owner as it is stored")
 	}
-	v := &View{Now: now, All: make([]*Entry, 0, size), scheme: scheme, entries: make(map[Key]*Entry, size), spare: make([]Entry, size+1)}
+	v := &View{Now: now, All: make([]*Entry, 0, size), scheme: scheme, byName: make(map[string]*Entry, size), spare: make([]Entry, size+1)}
 	kind, err := v.KindOf(owner)
 	if err != nil {
 		return nil, field.Invalid(field.NewPath("Owner"), field.OmitValueType{}, err.Error())
@@ -101,17 +103,40 @@ func (v *View) At(kind *Kind, namespace, name string) *Entry {
 
 func (v *View) entry(kind *Kind, namespace, name string) *Entry {
 	key := Key{kind.Name, namespace, name}
-	e := v.entries[key]
-	if e == nil {
-		e = v.allocate(kind, namespace, name)
-		e.Index, v.entries[key], v.All = len(v.All), e, append(v.All, e)
-		v.index(e)
+	e, first := v.find(key)
+	if e != nil {
+		return e
+	}
+	e = v.allocate(kind, namespace, name)
+	e.Index, v.All = len(v.All), append(v.All, e)
+	v.index(e)
+	if namespace == v.Owner.Entry.Namespace {
+		e.namesake, v.byName[name] = first, e
+	} else if v.elsewhere != nil {
+		v.elsewhere[key] = e
+	} else {
+		v.elsewhere = map[Key]*Entry{key: e}
 	}
 	return e
 }
 
 // Find returns nil for an object that nobody has named.
-func (v *View) Find(key Key) *Entry { return v.entries[key] }
+func (v *View) Find(key Key) *Entry {
+	e, _ := v.find(key)
+	return e
+}
+
+// find also returns the first entry with that name in the owner's namespace.
+func (v *View) find(key Key) (e, first *Entry) {
+	if key.Namespace != v.Owner.Entry.Namespace {
+		return v.elsewhere[key], nil
+	}
+	first = v.byName[key.Name]
+	for e = first; e != nil && e.Kind.Name != key.Kind; {
+		e = e.namesake
+	}
+	return e, first
+}
 
 // Add takes an object from the cache.
 func (v *View) Add(kind *Kind, o pass.Object) {

@@ -104,7 +104,9 @@ type Pod struct {
 }
 
 // Revision is the one that the pod was made from or has been brought to.
-func (p Pod) Revision() string { return p.Labels[p.revisionLabel()] }
+func (p Pod) Revision() string {
+	return cmp.Or(p.Labels[RevisionLabel], p.Labels[appsv1.ControllerRevisionHashLabelKey])
+}
 
 func (p Pod) revisionLabel() string {
 	if p.Labels[RevisionLabel] != "" {

@@ -51,7 +51,10 @@ func Grow(s *sts.Set) sts.Sizes {
 		if sent, ok := s.Record.Memory.RewrittenSizes[name]; ok && quantity.EqualStored(sent, size) {
 			change = 0
 		}
-		state := expand(s, name, size)
+		state, allHaveIt := expand(s, name, size)
+		if allHaveIt && change == 0 {
+			continue
+		}
 		if change != 0 && s.Held != "" {
 			s.Plan.Wait(s.Entry, pass.ReasonWaiting, s.Held, 0)
 			state = undecided
@@ -156,19 +159,20 @@ func Expansion(s *sts.Set, c *sts.Claim, size resource.Quantity) (ephemeral.Expa
 	return ephemeral.Expand(c.PersistentVolumeClaim, template, classes)
 }
 
-// expand plans the patches that the claims of a template need.
-func expand(s *sts.Set, template string, size resource.Quantity) progress {
-	state, patches, claims := requested, 0, s.Claims(template)
+// expand plans the patches that the claims of a template need. allHaveIt says that each has just that size.
+func expand(s *sts.Set, template string, size resource.Quantity) (state progress, allHaveIt bool) {
+	patches, claims, allHaveIt := 0, s.Claims(template), true
 	for i := range claims {
 		c := &claims[i]
 		if c.DeletionTimestamp != nil ||
 			quantity.Equal(c.Spec.Resources.Requests[corev1.ResourceStorage], size) && quantity.Equal(c.Status.Capacity[corev1.ResourceStorage], size) {
 			continue
 		}
+		allHaveIt = false
 		expansion, err := Expansion(s, c, size)
 		if err != nil {
 			s.Plan.Block(c.Entry, string(ephemeral.ReasonInvalidTemplate), err.Error(), 0)
-			return hindered
+			return hindered, false
 		}
 		// A claim that was read in this pass counts too, so that a cache which lags does not make the pass longer.
 		if expansion.Patch != nil || c.Entry.Confirmed && c.Entry.Cached != nil || len(c.Entry.Answers) > 0 {
@@ -176,11 +180,11 @@ func expand(s *sts.Set, template string, size resource.Quantity) progress {
 		}
 		if expansion.Patch != nil && patches > maxPatches {
 			s.Plan.Wait(s.Entry, pass.ReasonUnfinished, "more of its claims grow in the next pass", plan.Soon)
-			return undecided
+			return undecided, false
 		}
 		state = max(state, follow(s, c, expansion))
 	}
-	return state
+	return state, allHaveIt
 }
 
 func follow(s *sts.Set, c *sts.Claim, expansion ephemeral.Expansion) progress {
