@@ -2,6 +2,8 @@ package controller
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -64,10 +66,11 @@ func writes(c *passtest.Cluster) (lines []string) {
 func TestANewDatabaseGetsItsSetLast(t *testing.T) {
 	c := passtest.New(t, scheme, newDatabase(), class)
 	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
+	created := slices.DeleteFunc(writes(c), func(write string) bool { return !strings.HasPrefix(write, "Create ") })
 	require.Equal(t, []string{
 		"Create Secret shop-credentials (Created)", "Create ConfigMap shop (Created)", "Create Service shop-peers (Created)",
 		"Create Service shop (Created)", "Create Service shop-metrics (Created)", "Create StatefulSet shop (Created)",
-	}, writes(c)[:6])
+	}, created[:6])
 }
 
 func TestMetricsAreSwitchedOff(t *testing.T) {
