@@ -161,12 +161,14 @@ func rollPods(k *keeper, s *sts.Set, written bool) (resting bool) {
 	}
 	r.Strategy.Paused = !updates && !r.Strategy.OnDelete
 	k.choices.Resize.Soak = max(k.request.Resize.Soak, r.Strategy.MinReady)
-	ro := roll.Assess(p, r)
-	if ro == nil || !ro.Finish() {
-		return false
-	}
-	if scaleDown(c, mayBegin); p.Busy() || !ro.Advance() {
-		return false
+	if !roll.IsSettled(&r, k.View.Now) {
+		ro := roll.Assess(p, r)
+		if ro == nil || !ro.Finish() {
+			return false
+		}
+		if scaleDown(c, mayBegin); p.Busy() || !ro.Advance() {
+			return false
+		}
 	}
 	if counted := s.Live.Status.Replicas; counted != 0 && counted != r.Replicas { // a pod is left that the cache never showed
 		waitForCounts(s)

@@ -149,7 +149,7 @@ func patchStep(p *plan.Plan, s *Spec, o ownership, e *Edit, variant int) plan.St
 	live, name := s.Entry.Object, s.Entry.String()
 	merged, _ := observe.Clone(e.mergedOr(live)) // it has been read
 	Stamp(s, merged)
-	if lacksKey(s) {
+	if lacksKey(s, live.GetAnnotations()) {
 		Annotate(merged, keyAnnotation, keyPrefix+DigestKey(live))
 	}
 	renewNotes(merged, e, p.View.Now)

@@ -3,6 +3,7 @@ package object
 import (
 	"net/url"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,13 +17,17 @@ type Marker struct {
 	Owner      *observe.Owner
 	annotation string
 	ours       Mark
+	// head is the text up to the last part of the mark that was last found to be ours, and last is that mark. Most of
+	// our marks differ only in their last part.
+	head string
+	last Mark
 }
 
 // NewMarker returns the marker that writes to an annotation, which is [ChildAnnotation] or [OwnerAnnotation].
 func NewMarker(owner *observe.Owner, annotation, manager, set string) *Marker {
 	key := owner.Entry.Key()
 	key.Namespace, key.Name = url.PathEscape(key.Namespace), url.PathEscape(key.Name)
-	return &Marker{owner, annotation, Mark{
+	return &Marker{Owner: owner, annotation: annotation, ours: Mark{
 		Generation: owner.GetGeneration(), Owner: key.String(), UID: url.PathEscape(string(owner.GetUID())),
 		Keeper: url.PathEscape(manager) + ";" + url.PathEscape(set),
 	}}
@@ -42,9 +47,12 @@ const (
 	Ours
 )
 
-// Read returns the mark of an object that exists.
+// Read returns the mark of an object that exists. Its Self counts only if it is Copied.
 func (m *Marker) Read(e *observe.Entry) (Mark, Relation) {
 	text := e.Object.GetAnnotations()[m.annotation]
+	if self, same := strings.CutPrefix(text, m.head); same && m.head != "" && e.IsNamed(self) {
+		return m.last, Ours
+	}
 	mark := ParseMark(text)
 	switch {
 	case mark.Tie == "" && isNewer(text):
@@ -60,6 +68,7 @@ func (m *Marker) Read(e *observe.Entry) (Mark, Relation) {
 	case mark.UID != m.ours.UID:
 		return mark, Predecessor
 	}
+	m.head, m.last = strings.TrimSuffix(text, mark.Self.String()), mark
 	return mark, Ours
 }
 

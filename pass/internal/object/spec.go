@@ -144,13 +144,12 @@ const keyPrefix = "1;"
 // isStamped reports whether the object has the notes that [Stamp] and its first digest give it.
 func isStamped(s *Spec) bool {
 	annotations := s.Entry.Object.GetAnnotations()
-	return annotations[HoldsAnnotation] == string(s.Holds) && !lacksKey(s) && annotations[stoppedAnnotation] == ""
+	return annotations[HoldsAnnotation] == string(s.Holds) && !lacksKey(s, annotations) && (s.Entry.Kind.Name != Job || annotations[stoppedAnnotation] == "")
 }
 
 // lacksKey leaves out an object without a creation time, which no server has made and no backup will hold.
-func lacksKey(s *Spec) bool {
-	annotations := s.Entry.Object.GetAnnotations()
-	if annotations[keyAnnotation] != "" || !s.Keyed && (annotations[rewritesAnnotation] == "" || storedOrigin(s.Entry.Object) != "") {
+func lacksKey(s *Spec, annotations map[string]string) bool {
+	if !s.Keyed && (annotations[rewritesAnnotation] == "" || storedOrigin(s.Entry.Object) != "") || annotations[keyAnnotation] != "" {
 		return false
 	}
 	return s.Entry.Object.GetUID() != "" && !s.Entry.Object.GetCreationTimestamp().Time.IsZero()

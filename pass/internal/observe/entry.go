@@ -38,6 +38,13 @@ type Entry struct {
 // Key names the object.
 func (e *Entry) Key() Key { return Key{e.Kind.Name, e.Namespace, e.Name} }
 
+// IsNamed reports whether a text is the object's key, without putting that together.
+func (e *Entry) IsNamed(key string) bool {
+	kind, namespace := len(e.Kind.Name), len(e.Kind.Name)+1+len(e.Namespace)
+	return len(key) > namespace && key[kind] == '/' && key[namespace] == '/' &&
+		key[:kind] == e.Kind.Name && key[kind+1:namespace] == e.Namespace && key[namespace+1:] == e.Name
+}
+
 // String names the object for a person.
 func (e *Entry) String() string { return e.Kind.Kind + " " + e.Name }
 

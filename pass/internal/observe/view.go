@@ -67,13 +67,13 @@ func (v *View) allocate(kind *Kind, namespace, name string) *Entry {
 
 // KindOf names the kind of an object that is not nil.
 func (v *View) KindOf(o pass.Object) (*Kind, error) {
-	goType := goTypeOf(o)
+	goType := reflect.TypeOf(o)
 	for _, known := range v.kinds {
 		if known.registered && known.goType == goType {
 			return known, nil
 		}
 	}
-	if reflect.TypeOf(o).Kind() != reflect.Pointer {
+	if goType.Kind() != reflect.Pointer {
 		return nil, fmt.Errorf("a %T is no pointer", o)
 	}
 	gvk, err := identity.Kind(o, v.scheme)

@@ -54,9 +54,9 @@ func stageOf(ro *Rollout, d Disruption) stage {
 	_, ordinal := ro.Controller.Locate(d.Name)
 	c, leaves := ro.byName[d.Name], ro.Controller.Leaves(ordinal)
 	switch {
-	case c == nil && !ro.inRange(ordinal):
+	case c == nil && !inRange(&ro.Request, ordinal):
 		return happened
-	case !ro.inRange(ordinal):
+	case !inRange(&ro.Request, ordinal):
 		return underway
 	case d.Kind == Remove && (leaves || d.TooLate):
 		return removing

@@ -73,7 +73,7 @@ func whyWaiting(ro *Rollout, c *candidate, wait rollout.Step) *plan.Finding {
 	switch {
 	case c.member.Terminating:
 		f.Message = "it is being deleted"
-	case !ro.inRange(c.Ordinal):
+	case !inRange(&ro.Request, c.Ordinal):
 		f.Message = "it has yet to be scaled away"
 	case !c.ready && wait.Reason != rollout.ReasonPaused:
 		f.Reason, f.Message = string(rollout.ReasonNotReady), whyUnready(c)

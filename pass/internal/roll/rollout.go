@@ -2,6 +2,7 @@ package roll
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
@@ -21,6 +22,15 @@ type Rollout struct {
 	replaced []string // the pods that this plan replaces
 	begun    int      // how many disruptions it has allowed
 	refusal  *plan.Finding
+}
+
+// IsSettled reports, without assessing each pod, that all are up to date and available, and that nothing is remembered.
+func IsSettled(r *Request, now time.Time) bool {
+	return len(r.Pods) == int(r.Replicas) && len(r.State.Pending.Steps)+len(r.State.Replaced)+len(r.State.Disruptions) == 0 &&
+		!slices.ContainsFunc(r.Pods, func(pod Pod) bool {
+			return !inRange(r, pod.Ordinal) || pod.Revision() != r.Update || !pod.Available(r.Strategy.MinReady, now) ||
+				r.Controller.Restart(pod) != "" || r.Controller.Leaves(pod.Ordinal)
+		})
 }
 
 // Assess finds how each pod gets to the update revision. It is nil if that takes the server's word on something first.
@@ -49,8 +59,8 @@ func Assess(p *plan.Plan, r Request) *Rollout {
 	return ro
 }
 
-func (ro *Rollout) inRange(ordinal int32) bool {
-	return ordinal >= ro.Strategy.StartOrdinal && ordinal-ro.Strategy.StartOrdinal < ro.Replicas
+func inRange(r *Request, ordinal int32) bool {
+	return ordinal >= r.Strategy.StartOrdinal && ordinal-r.Strategy.StartOrdinal < r.Replicas
 }
 
 // Finish plans the After of each open disruption that has happened or is no longer wanted. It reports whether the state is stored.

@@ -136,7 +136,7 @@ func nextReplaced(ro *Rollout, actions []action, busy []string) []Replaced {
 		switch c := ro.byName[r.Name]; {
 		case c == nil:
 			_, ordinal := ro.Controller.Locate(r.Name)
-			return !ro.inRange(ordinal)
+			return !inRange(&ro.Request, ordinal)
 		case c.UID != r.UID:
 			return c.ready
 		default:

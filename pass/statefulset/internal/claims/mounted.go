@@ -67,8 +67,11 @@ func ReadUnseen(s *sts.Set) {
 			}
 		}
 	}
+	if len(unseen) == 0 {
+		return
+	}
 	switch sum := digest.Of("", parts...); {
-	case len(unseen) == 0, sum == s.Record.Memory.ClaimsRead:
+	case sum == s.Record.Memory.ClaimsRead:
 	case len(unseen) > sts.MaxReads*len(wanted):
 		s.Plan.Block(s.Entry, sts.ReasonNotListed, "the operator's cache lacks too many of its claims to read them one by one. List them for the pass", plan.Poll)
 	case s.Plan.Need(unseen...):

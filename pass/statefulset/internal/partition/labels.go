@@ -43,6 +43,9 @@ func isReady(pod roll.Pod) bool {
 func Relabel(s *sts.Set) bool {
 	status, strategy, done := &s.Live.Status, s.Strategy(), true
 	for _, pod := range s.Pods {
+		if !Gated(s) && !isRelabelled(pod) {
+			continue
+		}
 		revision, shown := pod.Revision(), pod.Labels[appsv1.StatefulSetRevisionLabel]
 		mayPass := Gated(s) && !roll.Spares(&strategy, pod.Ordinal) && revision != "" && (revision != status.UpdateRevision || pod.Resizing())
 		passed := mayPass && (revision != status.CurrentRevision && revision != status.UpdateRevision || isRelabelled(pod) && shown == status.UpdateRevision)
