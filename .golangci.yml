@@ -46,6 +46,9 @@ linters:
       # The purity rules bind the library, not its tests, generators and examples.
       - path: '(_test\.go$|(^|/)examples/|(^|/)internal/(e2e|dev|schema/gen|scan/gen)/)'
         linters: [depguard, forbidigo]
+      # The wiring is the one place with a client, a logger and a clock.
+      - path: '(^|/)pass/controllerruntime/'
+        linters: [depguard, forbidigo]
 
 formatters:
   enable: [gofmt, goimports]

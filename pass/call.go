@@ -17,39 +17,8 @@ type Object interface {
 // Send makes one call, and decodes the server's answer into Call.Object; Delete and Orphan need no answer. It
 // returns the client's error as it is or wrapped with %w, and refuses a Verb that it does not know.
 //
-// This is the Send for controller-runtime, to be copied. A manager's client reads from its cache, so server is the
-// manager's GetAPIReader. The package examples/operator/send has this one, and one for client-go's dynamic client.
-//
-//	func Client(ctx context.Context, c client.Client, server client.Reader) pass.Send {
-//		return func(call pass.Call) error {
-//			writer, object := client.WithFieldOwner(c, call.Manager), call.Object
-//			guard := client.Preconditions(call.Preconditions)
-//			switch call.Verb {
-//			case pass.Get:
-//				return server.Get(ctx, client.ObjectKeyFromObject(object), object)
-//			case pass.Create:
-//				return writer.Create(ctx, object)
-//			case pass.TryCreate:
-//				return writer.Create(ctx, object, client.DryRunAll)
-//			case pass.Update:
-//				if call.Subresource != "" {
-//					return writer.SubResource(call.Subresource).Update(ctx, object)
-//				}
-//				return writer.Update(ctx, object)
-//			case pass.Patch:
-//				patch := client.RawPatch(call.PatchType, call.Patch)
-//				if call.Subresource != "" {
-//					return writer.SubResource(call.Subresource).Patch(ctx, object, patch)
-//				}
-//				return writer.Patch(ctx, object, patch)
-//			case pass.Delete:
-//				return c.Delete(ctx, object, guard, client.PropagationPolicy(metav1.DeletePropagationBackground))
-//			case pass.Orphan:
-//				return c.Delete(ctx, object, guard, client.PropagationPolicy(metav1.DeletePropagationOrphan))
-//			}
-//			return fmt.Errorf("unknown verb %v", call.Verb)
-//		}
-//	}
+// Package pass/controllerruntime has the one for controller-runtime, and examples/operator/send one for client-go's
+// dynamic client.
 type Send func(Call) error
 
 // A Call is one request to the API server.

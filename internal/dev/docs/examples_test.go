@@ -2,6 +2,7 @@ package docs_test
 
 import (
 	"bytes"
+	"fmt"
 	"go/doc"
 	"go/format"
 	"go/parser"
@@ -19,15 +20,25 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const module = "github.com/reconcilekit/reconcilekit"
+const module, wiring = "github.com/reconcilekit/reconcilekit", "pass/controllerruntime"
 
 var notInGodoc = regexp.MustCompile(`(^|/)(internal|examples)/`)
 
 // The examples are taken as godoc shows them, each into a package of its own in another module.
 func TestExamplesCompileWhenPasted(t *testing.T) {
-	dir, pasted := emptyModule(t), 0
+	t.Run("the root module", func(t *testing.T) { paste(t, false) })
+	t.Run(wiring, func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("it compiles controller-runtime")
+		}
+		paste(t, true)
+	})
+}
+
+func paste(t *testing.T, ofWiring bool) {
+	dir, pasted := emptyModule(t, ofWiring), 0
 	for name, source := range readAll(t, ".go") {
-		if !strings.HasSuffix(name, "_test.go") || notInGodoc.MatchString(name) {
+		if !strings.HasSuffix(name, "_test.go") || notInGodoc.MatchString(name) || strings.HasPrefix(name, wiring) != ofWiring {
 			continue
 		}
 		files := token.NewFileSet()
@@ -51,26 +62,25 @@ func TestExamplesCompileWhenPasted(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 }
 
-func emptyModule(t *testing.T) (dir string) {
+func emptyModule(t *testing.T, ofWiring bool) (dir string) {
 	dir = t.TempDir()
 	root, err := filepath.Abs("../../..")
 	require.NoError(t, err)
-	sums, err := fs.ReadFile(repository, "go.sum")
+	text, folders := "module example.com/pasted\ngo 1.25.0\n", []string{"."}
+	if ofWiring {
+		folders = append(folders, wiring)
+	}
+	for _, folder := range folders {
+		text += fmt.Sprintf("require %[1]s v0.0.0\nreplace %[1]s => %[2]q\n", path.Join(module, folder), path.Join(filepath.ToSlash(root), folder))
+	}
+	sums, err := fs.ReadFile(repository, path.Join(folders[len(folders)-1], "go.sum"))
 	require.NoError(t, err)
 	write(t, filepath.Join(dir, "go.sum"), string(sums))
-	write(t, filepath.Join(dir, "go.mod"), "module example.com/pasted\ngo 1.25.0\nrequire "+module+" v0.0.0\nreplace "+module+` => "`+filepath.ToSlash(root)+"\"\n")
+	write(t, filepath.Join(dir, "go.mod"), text)
 	return dir
 }
 
 func write(t *testing.T, name, text string) {
 	require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
 	require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
-}
-
-// Users copy the Send from godoc, and the cluster tests prove the example's.
-func TestTheSendInGodocIsTheTestedOne(t *testing.T) {
-	sources := readAll(t, ".go")
-	_, tested, found := strings.Cut(sources["examples/operator/send/client.go"], "\nfunc Client")
-	require.True(t, found)
-	assert.Contains(t, strings.ReplaceAll(sources["pass/call.go"], "\n//\t", "\n"), "\nfunc Client"+tested)
 }
