@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/reconcilekit/reconcilekit/internal/equal"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/object"
 	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
@@ -92,9 +93,14 @@ func update(k *keeper, s *sts.Set) (written bool) {
 	}
 	var change replace.Change
 	if s.Held != "" || partition.PinCurrent(s) {
-		s.Spec.Desired = wanted(k, s)
+		set := wanted(k, s)
+		if last, ok := s.Last.Desired.(*appsv1.StatefulSet); ok && equal.Values(last, set) {
+			set = last
+		}
+		s.Spec.Desired, s.Typed = set, s.Live
 		var immutable specdiff.Diff
-		if written, immutable = object.Keep(p, &s.Spec); !p.Busy() && len(immutable) > 0 {
+		written, immutable = object.Keep(p, &s.Spec)
+		if k.spec.Last = s.Last; !p.Busy() && len(immutable) > 0 {
 			change.Recreated = recreated(k, s, immutable)
 		}
 	}

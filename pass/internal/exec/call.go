@@ -38,7 +38,7 @@ func (x *Executor) read(e *observe.Entry) bool {
 		e.Answers = append(e.Answers, answer)
 		return false
 	case fromServer(call.Object):
-		e.Set(call.Object)
+		e.Confirm(call.Object)
 	}
 	if ownerWasAlive && !x.view.Owner.Alive() { // the garbage collector may have changed whatever was read before
 		for _, other := range x.view.All {

@@ -58,9 +58,15 @@ type Spec struct {
 	// Rewritten are digests of rewritten values, with an empty key, that are stored elsewhere than on the object.
 	Rewritten []string
 
-	// The last comparison, since a settled object is compared for validation and then for its plan.
-	diff                    specdiff.Diff
-	diffDesired, diffObject pass.Object
+	// Typed is the latest copy in Desired's Go type, where the entry has it in another form. It is quicker to compare.
+	Typed pass.Object
+	Last  Comparison
+}
+
+// A Comparison is remembered, since a pass asks for the same one in plan after plan.
+type Comparison struct {
+	Desired, live pass.Object
+	diff          specdiff.Diff
 }
 
 var (
@@ -122,14 +128,14 @@ func (s *Spec) Validate() error {
 
 // compare returns the differences of the latest copy from Desired.
 func (s *Spec) compare() (specdiff.Diff, error) {
-	if s.diffDesired != s.Desired || s.diffObject != s.Entry.Object {
-		diff, err := specdiff.Compare(written(s, s.Desired), s.Entry.Object, s.Options...)
+	if live := cmp.Or(s.Typed, s.Entry.Object); s.Last.Desired != s.Desired || s.Last.live != live {
+		diff, err := specdiff.Compare(written(s, s.Desired), live, s.Options...)
 		if err != nil {
 			return nil, err
 		}
-		s.diff, s.diffDesired, s.diffObject = diff, s.Desired, s.Entry.Object
+		s.Last = Comparison{s.Desired, live, diff}
 	}
-	return s.diff, nil
+	return s.Last.diff, nil
 }
 
 // DigestKey returns the key of the digests that depend on an object. It is the UID that the object had when the key was

@@ -68,6 +68,17 @@ func Partial(o pass.Object) bool {
 // Set makes o the latest copy. A nil says that there is no such object.
 func (e *Entry) Set(o pass.Object) { e.Object, e.form, e.converted = o, e.Kind, nil }
 
+// Confirm is Set for a copy that has been read. A StatefulSet comes unstructured, and need not be converted if the
+// cache has shown just that version, with no annotation stripped.
+func (e *Entry) Confirm(o pass.Object) {
+	known := cmp.Or(e.converted, e.Object)
+	e.Set(o)
+	if e.Kind == StatefulSets && known != nil && known.GetUID() == o.GetUID() && known.GetResourceVersion() == o.GetResourceVersion() &&
+		len(known.GetAnnotations()) == len(o.GetAnnotations()) {
+		e.converted = known
+	}
+}
+
 // Blank returns an empty object that names this one, to address a call with. One that had content would keep the map
 // keys that the server's answer lacks.
 func (e *Entry) Blank() pass.Object { return e.Kind.New(e.Namespace, e.Name) }
