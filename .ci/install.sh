@@ -83,9 +83,9 @@ for runtime in v0.23.3 v0.25.3; do
   go get "sigs.k8s.io/controller-runtime@$runtime"
   k8s_versions >before
   with_git go get "$WIRING@$COMMIT"
-  k8s_versions | diff before - || fail "the wiring changes the k8s.io versions of an operator on controller-runtime $runtime"
+  with_git k8s_versions | diff before - || fail "the wiring changes the k8s.io versions of an operator on controller-runtime $runtime"
   with_git go mod tidy
-  if go list -m all | grep '=>'; then fail "a replace has taken effect"; fi
-  [[ $(go list -m -f '{{.Version}}' "$MODULE") == *-$PINNED ]] || fail "the root module is not the one that is pinned"
+  if with_git go list -m all | grep '=>'; then fail "a replace has taken effect"; fi
+  [[ $(with_git go list -m -f '{{.Version}}' "$MODULE") == *-$PINNED ]] || fail "the root module is not the one that is pinned"
   go test ./... || fail "a controller on the wiring fails with controller-runtime $runtime. If the root module is too old, run .ci/pin.sh."
 done

@@ -39,6 +39,7 @@ var (
 	machineTypes = flag.Bool("machine-types", true, "run the MachineType controller")
 	namespace    = flag.String("namespace", "", "the only namespace to work in; all if empty")
 	maxCacheLag  = flag.Duration("max-cache-lag", time.Minute, "the longest that the cache may take to show a write")
+	preview      = flag.Bool("preview", false, "print what this release would do to each Database, write nothing, and exit")
 	metricsAddr  = flag.String("metrics-bind-address", "0", "where to serve metrics; nowhere if 0")
 	pprofAddr    = flag.String("pprof-bind-address", "0", "where to serve profiles; nowhere if 0")
 )
@@ -66,7 +67,7 @@ func run() error {
 		PprofBindAddress: *pprofAddr,
 
 		// A budget holds only while one copy spends it.
-		LeaderElection:                *leaderElect,
+		LeaderElection:                *leaderElect && !*preview,
 		LeaderElectionID:              "reconcilekit-operator",
 		LeaderElectionNamespace:       cmp.Or(*namespace, "default"),
 		LeaderElectionReleaseOnCancel: true,
@@ -78,17 +79,21 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	features, err := resizeFeatures(manager)
-	if err != nil {
-		return fmt.Errorf("reading the server's version: %w", err)
-	}
-
 	ctx, recorder := ctrl.SetupSignalHandler(), manager.GetEventRecorder("reconcilekit.example.com/operator")
 	c, server := manager.GetClient(), manager.GetAPIReader()
-	policy := resize.Policy{Features: features, Disabled: !*inPlace, DeferredTimeout: 5 * time.Minute, StuckTimeout: time.Hour}
+	policy := resize.Policy{Disabled: !*inPlace, DeferredTimeout: 5 * time.Minute, StuckTimeout: time.Hour}
+	databaseController := &controller.Databases{Client: c, Recorder: recorder, Resize: policy}
+	if *preview {
+		return databaseController.Preview(ctx, manager, os.Stdout)
+	}
+
+	// A Database's Kit asks for the version by itself. PodSets use the primitives, which have to be told.
+	if policy.Features, err = resizeFeatures(manager); err != nil {
+		return fmt.Errorf("reading the server's version: %w", err)
+	}
 	err = (&controller.PodSets{Client: c, Server: server, Recorder: recorder, Resize: policy, MaxCacheLag: *maxCacheLag}).Register(ctx, manager)
 	if err == nil && *databases {
-		err = (&controller.Databases{Client: c, Scheme: manager.GetScheme(), Server: server, Recorder: recorder, Resize: policy}).Register(manager)
+		err = databaseController.Register(manager)
 	}
 	if err == nil && *machineTypes {
 		err = (&controller.MachineTypes{Client: c, Recorder: recorder}).Register(manager)

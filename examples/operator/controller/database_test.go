@@ -18,6 +18,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/examples/operator/api/v1alpha1"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/controllerruntime/kittest"
 	"github.com/reconcilekit/reconcilekit/pass/passtest"
 )
 
@@ -39,24 +40,18 @@ func newDatabase() *v1alpha1.Database {
 	}
 }
 
-// reconciler runs keep for the Database that the cache shows.
-func reconciler(c *passtest.Cluster) func() (pass.Outcome, error) {
-	r := &Databases{Scheme: scheme}
-	return func() (pass.Outcome, error) {
-		live := c.Live()
-		for _, object := range live {
-			if db, ok := object.(*v1alpha1.Database); ok {
-				return r.keep(db, live, c.Now(), nil, c.Send)
-			}
-		}
-		return pass.Outcome{}, nil
-	}
+// reconciler runs the real Reconcile on a cluster in memory.
+func reconciler(t *testing.T, c *passtest.Cluster) func() (pass.Outcome, error) {
+	r := &Databases{}
+	m := kittest.New(t, c, scheme, r.options())
+	r.Client, r.Kit = m.Client, m.Kit
+	return m.Reconcile(r)
 }
 
-// writes returns the operator's writes since it was last asked.
+// writes returns the operator's writes to others than the Database, since it was last asked.
 func writes(c *passtest.Cluster) (lines []string) {
 	for _, call := range c.TakeCalls() {
-		if call.Writes() {
+		if _, toOwner := call.Object.(*v1alpha1.Database); call.Writes() && !toOwner {
 			lines = append(lines, call.String())
 		}
 	}
@@ -65,7 +60,7 @@ func writes(c *passtest.Cluster) (lines []string) {
 
 func TestANewDatabaseGetsItsSetLast(t *testing.T) {
 	c := passtest.New(t, scheme, newDatabase(), class)
-	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
+	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(t, c)).Ready.Status)
 	created := slices.DeleteFunc(writes(c), func(write string) bool { return !strings.HasPrefix(write, "Create ") })
 	require.Equal(t, []string{
 		"Create Secret shop-credentials (Created)", "Create ConfigMap shop (Created)", "Create Service shop-peers (Created)",
@@ -76,18 +71,18 @@ func TestANewDatabaseGetsItsSetLast(t *testing.T) {
 func TestMetricsAreSwitchedOff(t *testing.T) {
 	db := newDatabase()
 	c := passtest.New(t, scheme, db, class)
-	c.Settle(reconciler(c))
+	c.Settle(reconciler(t, c))
 	c.TakeCalls()
 
 	c.Edit(db, func() { db.Spec.Metrics = false })
-	c.Settle(reconciler(c))
+	c.Settle(reconciler(t, c))
 	require.Equal(t, []string{"Delete Service shop-metrics (Pruned)"}, writes(c))
 }
 
 func TestABadImageSparesThePrimary(t *testing.T) {
 	db, primary := newDatabase(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "shop-0"}}
 	c := passtest.New(t, scheme, db, class)
-	c.Settle(reconciler(c))
+	c.Settle(reconciler(t, c))
 
 	c.Invariant(func() error {
 		if !c.Get(primary) || primary.DeletionTimestamp != nil {
@@ -97,18 +92,18 @@ func TestABadImageSparesThePrimary(t *testing.T) {
 	})
 	c.Inject(passtest.BrokenImage, "db:2")
 	c.Edit(db, func() { db.Spec.Image = "db:2" })
-	require.Equal(t, metav1.ConditionFalse, c.Settle(reconciler(c)).Ready.Status)
+	require.Equal(t, metav1.ConditionFalse, c.Settle(reconciler(t, c)).Ready.Status)
 
 	c.Edit(db, func() { db.Spec.Image = "db:1" })
-	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
+	require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(t, c)).Ready.Status)
 }
 
 func TestStorageGrowsAcrossStopsAndLags(t *testing.T) {
 	passtest.Explore(t, scheme, func(c *passtest.Cluster) {
-		c.Settle(reconciler(c))
+		c.Settle(reconciler(t, c))
 		db := newDatabase()
 		c.Edit(db, func() { db.Spec.Storage = resource.MustParse("2Gi") })
-		require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(c)).Ready.Status)
+		require.Equal(t, metav1.ConditionTrue, c.Settle(reconciler(t, c)).Ready.Status)
 		for _, claim := range passtest.List[*corev1.PersistentVolumeClaim](c) {
 			require.Equal(t, "2Gi", claim.Status.Capacity.Storage().String())
 		}
@@ -119,10 +114,10 @@ func TestAMistypedOverrideWritesNothing(t *testing.T) {
 	db := newDatabase()
 	db.Spec.PodTemplate = &runtime.RawExtension{Raw: []byte(`{"spec": {"containers": "database"}}`)}
 	c := passtest.New(t, scheme, db, class)
-	outcome, err := reconciler(c)()
+	outcome, err := reconciler(t, c)()
 	require.ErrorIs(t, err, pass.ErrInvalid)
 	require.Contains(t, outcome.Ready.Message, "spec.containers")
-	require.Empty(t, c.TakeCalls())
+	require.Empty(t, writes(c))
 }
 
 func TestAnOverrideKeepsTheSelectorsLabel(t *testing.T) {

@@ -6,12 +6,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/reconcilekit/reconcilekit/examples/operator/send"
 	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/controllerruntime"
 )
 
 // +kubebuilder:rbac:groups="",resources=services;configmaps,verbs=get;list;watch;create;patch;delete
@@ -19,10 +20,12 @@ import (
 
 // keepDependents writes down only what the set cares about. The rest of each object is for others to fill in.
 func (p *setPass) keepDependents(ctx context.Context) error {
-	live, err := listAll(ctx, p, []client.ListOption{client.InNamespace(p.set.Namespace), client.MatchingFields{bySet: p.set.Name}},
-		&corev1.ConfigMapList{}, &corev1.ServiceList{}, &policyv1.PodDisruptionBudgetList{})
-	if err != nil {
-		return err
+	var live []runtime.Object
+	for _, list := range []client.ObjectList{&corev1.ConfigMapList{}, &corev1.ServiceList{}, &policyv1.PodDisruptionBudgetList{}} {
+		if err := p.List(ctx, list, client.InNamespace(p.set.Namespace), client.MatchingFields{bySet: p.set.Name}); err != nil {
+			return err
+		}
+		live = append(live, list)
 	}
 	spec, labels := &p.set.Spec, labelsOf(p.set)
 	meta := metav1.ObjectMeta{Name: p.set.Name, Labels: labels}
@@ -37,7 +40,7 @@ func (p *setPass) keepDependents(ctx context.Context) error {
 	kept, err := children.Run(children.Request{
 		Owner: p.set, Scheme: p.Scheme(), Manager: "podset", Now: p.now, Live: live,
 		Children: []children.Child{{Desired: config}, {Desired: service}, {Desired: budget}},
-	}, send.Client(ctx, p.Client, p.Server))
+	}, controllerruntime.Send(ctx, p.Client, p.Server))
 
 	// The pods alone decide whether a set has rolled out, so Ready is not used.
 	for _, event := range kept.Events {

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -127,4 +128,20 @@ func (p *setPass) lookAgain(span time.Duration) {
 	if span > 0 && (p.requeue == 0 || span < p.requeue) {
 		p.requeue = span
 	}
+}
+
+// isStale says that a write was refused because it rested on an old read. That is routine, and no failure.
+func isStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+var retrySoon = ctrl.Result{RequeueAfter: time.Second}
+
+// result returns either the error or RequeueAfter, since controller-runtime ignores the second beside the first.
+func result(requeue time.Duration, err error) (ctrl.Result, error) {
+	switch {
+	case isStale(err):
+		return retrySoon, nil
+	case err != nil:
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: requeue}, nil
 }

@@ -4,6 +4,7 @@ package controller
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,6 +16,8 @@ import (
 )
 
 const secretSuffix = "-credentials"
+
+var errBadTemplate = errors.New("spec.podTemplate")
 
 var (
 	databasePort = corev1.ServicePort{Name: "database", Port: 5432}
@@ -48,15 +51,16 @@ func peersOf(db *v1alpha1.Database) *corev1.Service {
 	return service
 }
 
-func primaryOf(db *v1alpha1.Database) *corev1.Service {
+// primaryOf leads to the pod that has this label.
+func primaryOf(db *v1alpha1.Database, label, value string) *corev1.Service {
 	service := serviceOf(db, "", databasePort)
-	service.Spec.Selector[appsv1.PodIndexLabel] = "0"
+	service.Spec.Selector[label] = value
 	return service
 }
 
 func metricsOf(db *v1alpha1.Database) *corev1.Service { return serviceOf(db, "-metrics", metricsPort) }
 
-// primaryLast ranks the pods for a rollout. A real operator would ask the database who leads.
+// primaryLast ranks the pods for a rollout.
 func primaryLast(pod *corev1.Pod) int32 {
 	if pod.Labels[appsv1.PodIndexLabel] == "0" {
 		return 1
@@ -67,7 +71,7 @@ func primaryLast(pod *corev1.Pod) int32 {
 func statefulSetOf(db *v1alpha1.Database) (*appsv1.StatefulSet, error) {
 	template, err := specdiff.Overlay(podTemplateOf(db), db.Spec.PodTemplate)
 	if err != nil {
-		return nil, fmt.Errorf("spec.podTemplate: %w", err)
+		return nil, fmt.Errorf("%w: %w", errBadTemplate, err)
 	}
 	metav1.SetMetaDataLabel(&template.ObjectMeta, v1alpha1.DatabaseLabel, db.Name) // not the user's to change
 
@@ -79,6 +83,26 @@ func statefulSetOf(db *v1alpha1.Database) (*appsv1.StatefulSet, error) {
 		Replicas: db.Spec.Replicas, ServiceName: peersOf(db).Name, Selector: &metav1.LabelSelector{MatchLabels: selectorOf(db)},
 		Template: template, VolumeClaimTemplates: []corev1.PersistentVolumeClaim{claim},
 	}}, nil
+}
+
+// inZone returns the copy of a set that is for one zone.
+func inZone(set *appsv1.StatefulSet, zone string) *appsv1.StatefulSet {
+	set = set.DeepCopy()
+	set.Name += "-" + zone
+	for _, labels := range []map[string]string{set.Labels, set.Spec.Selector.MatchLabels, set.Spec.Template.Labels} {
+		labels[v1alpha1.ZoneLabel] = zone
+	}
+	set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement // a member may not be ready before there is a quorum
+
+	// It is only a preference, so that the sample runs on one node.
+	if pod := &set.Spec.Template.Spec; pod.Affinity == nil {
+		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: corev1.NodeSelectorTerm{
+				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}},
+			}}},
+		}}
+	}
+	return set
 }
 
 func podTemplateOf(db *v1alpha1.Database) corev1.PodTemplateSpec {

@@ -71,26 +71,6 @@ func (r *PodSets) setsUsing(ctx context.Context, claim client.Object) (sets []ct
 }
 
 // Register adds the controller to a manager.
-func (r *Databases) Register(manager ctrl.Manager) error {
-	// The pods, the claims and a Secret that outlives it have no reference to the database, but its label.
-	byLabel := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
-		if name := object.GetLabels()[v1alpha1.DatabaseLabel]; name != "" {
-			return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
-		}
-		return nil
-	})
-	return ctrl.NewControllerManagedBy(manager).
-		For(&v1alpha1.Database{}).
-		Owns(&corev1.ConfigMap{}).
-		Owns(&corev1.Service{}).
-		Owns(&appsv1.StatefulSet{}).
-		Watches(&corev1.Secret{}, byLabel).
-		Watches(&corev1.Pod{}, byLabel).
-		Watches(&corev1.PersistentVolumeClaim{}, byLabel).
-		Complete(r)
-}
-
-// Register adds the controller to a manager.
 func (r *MachineTypes) Register(manager ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.MachineType{}).

@@ -1,3 +1,5 @@
+// Package send has the pass.Send for client-go's dynamic client, to be copied. That for controller-runtime is in
+// package pass/controllerruntime.
 package send
 
 import (
@@ -5,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,6 +51,16 @@ func request(ctx context.Context, resource dynamic.ResourceInterface, call pass.
 	remove := func(policy metav1.DeletionPropagation) error {
 		return resource.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &call.Preconditions, PropagationPolicy: &policy})
 	}
+	evict := func(dryRun ...string) error {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&policyv1.Eviction{
+			TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"}, ObjectMeta: metav1.ObjectMeta{Name: name},
+			DeleteOptions: &metav1.DeleteOptions{Preconditions: &call.Preconditions},
+		})
+		if err == nil {
+			_, err = resource.Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{DryRun: dryRun}, "eviction")
+		}
+		return err
+	}
 	switch call.Verb {
 	case pass.Get:
 		return resource.Get(ctx, name, metav1.GetOptions{})
@@ -63,6 +76,10 @@ func request(ctx context.Context, resource dynamic.ResourceInterface, call pass.
 		return nil, remove(metav1.DeletePropagationBackground)
 	case pass.Orphan:
 		return nil, remove(metav1.DeletePropagationOrphan)
+	case pass.Evict:
+		return nil, evict()
+	case pass.TryEvict:
+		return nil, evict(metav1.DryRunAll)
 	}
 	return nil, fmt.Errorf("unknown verb %v", call.Verb)
 }

@@ -5,9 +5,9 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/reconcilekit/reconcilekit/examples/operator/send"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/controllerruntime"
 )
 
-// Send returns the Send that users copy, for a client that reads from the server and not from a cache.
-func Send(ctx context.Context, c client.Client) pass.Send { return send.Client(ctx, c, c) }
+// Send returns the wiring's Send, for a client that reads from the server and not from a cache.
+func Send(ctx context.Context, c client.Client) pass.Send { return controllerruntime.Send(ctx, c, c) }

@@ -1,4 +1,4 @@
-// Package send_test holds the Sends that users copy to the meaning of each verb.
+// Package send_test holds the wiring's Send and the example's to the meaning of each verb.
 package send_test
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +24,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/examples/operator/send"
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/controllerruntime"
 )
 
 // subject is one Send, given objects in one form.
@@ -39,13 +42,13 @@ func TestEveryVerbKeepsItsMeaning(t *testing.T) {
 	cached, err := client.New(c.Config, client.Options{Cache: &client.CacheOptions{Reader: fake.NewFakeClient(), Unstructured: true}})
 	require.NoError(t, err)
 	sends := map[string]pass.Send{
-		"controller-runtime": send.Client(t.Context(), cached, c.Client),
+		"controller-runtime": controllerruntime.Send(t.Context(), cached, c.Client),
 		"dynamic":            send.Dynamic(t.Context(), dynamic.NewForConfigOrDie(c.Config), c.Client.RESTMapper()),
 	}
 	checks := map[string]func(subject){
 		"create and get": subject.createAndGet, "update and patch": subject.updateAndPatch, "subresources": subject.subresources,
 		"delete": func(s subject) { s.remove(pass.Delete) }, "orphan": func(s subject) { s.remove(pass.Orphan) },
-		"no namespace": subject.clusterScoped, "the unknown": subject.unknown,
+		"no namespace": subject.clusterScoped, "the unknown": subject.unknown, "evict": subject.evict,
 	}
 	for name, send := range sends {
 		for form, typed := range map[string]bool{"typed": true, "unstructured": false} {
@@ -195,6 +198,32 @@ func awaitCollector(s subject) {
 	cluster.Await(s, "the garbage collector has caught up", func() bool { return !s.exists(stray) })
 }
 
+func (s subject) evict() {
+	pod := &corev1.Pod{ObjectMeta: s.config(nil).ObjectMeta, Spec: corev1.PodSpec{
+		SchedulerName: "nobody", Containers: []corev1.Container{{Name: "main", Image: cluster.Image("1")}},
+	}}
+	require.NoError(s, s.admin.Create(s.Context(), pod))
+	pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	require.NoError(s, s.admin.Status().Update(s.Context(), pod))
+	right := metav1.Preconditions{UID: ptr.To(pod.UID)}
+
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.config(nil).ObjectMeta, Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector: &metav1.LabelSelector{}, MinAvailable: ptr.To(intstr.FromInt32(1)),
+	}}
+	require.NoError(s, s.admin.Create(s.Context(), budget))
+	cluster.Await(s, "the budget is counted", func() bool { return s.exists(budget) && budget.Status.ObservedGeneration > 0 })
+	for _, verb := range []pass.Verb{pass.TryEvict, pass.Evict} {
+		require.True(s, apierrors.HasStatusCause(call(s, pod, pass.Call{Verb: verb, Preconditions: right}), policyv1.DisruptionBudgetCause))
+	}
+	require.NoError(s, s.admin.Delete(s.Context(), budget))
+
+	require.NoError(s, call(s, pod, pass.Call{Verb: pass.TryEvict, Preconditions: right}))
+	require.True(s, apierrors.IsConflict(call(s, pod, pass.Call{Verb: pass.Evict, Preconditions: metav1.Preconditions{UID: ptr.To[types.UID]("other")}})))
+	require.True(s, s.exists(pod))
+	require.NoError(s, call(s, pod, pass.Call{Verb: pass.Evict, Preconditions: right}))
+	require.False(s, s.exists(pod))
+}
+
 func (s subject) clusterScoped() {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
 	require.NoError(s, call(s, role, pass.Call{Verb: pass.Create, Manager: "creator"}))
@@ -203,7 +232,7 @@ func (s subject) clusterScoped() {
 }
 
 func (s subject) unknown() {
-	for _, verb := range []pass.Verb{0, pass.Orphan + 1} {
+	for _, verb := range []pass.Verb{0, pass.TryEvict + 1} {
 		require.ErrorContains(s, call(s, s.config(nil), pass.Call{Verb: verb}), "unknown verb")
 	}
 	require.False(s, s.exists(s.config(nil)))

@@ -12,11 +12,15 @@ import (
 // DatabaseLabel holds the name of the Database on its children, pods and claims.
 const DatabaseLabel = "reconcilekit.example.com/database"
 
-// Database is a StatefulSet with its Services, a generated password and a config. Pod 0 is the primary.
+// ZoneLabel holds the name of the zone on its StatefulSet, pods and claims.
+const ZoneLabel = "reconcilekit.example.com/zone"
+
+// Database is a StatefulSet, or one for each zone, with its Services, a generated password and a config.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]{0,51}$')",message="the name is used for Services and for host names: at most 52 letters, digits and dashes, starting with a letter"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.zones) || self.spec.zones.all(zone, size(self.metadata.name) + size(zone) < 52)",message="the name, a dash and a zone may have at most 52 characters together"
 // +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=.spec.replicas
 // +kubebuilder:printcolumn:name=Available,type=integer,JSONPath=.status.availableReplicas
 // +kubebuilder:printcolumn:name=Updated,type=integer,JSONPath=.status.updatedReplicas
@@ -32,7 +36,20 @@ type Database struct {
 }
 
 // DatabaseSpec is what a Database is to be.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.zones) == has(oldSelf.zones)",message="a Database has zones from the start, or never"
+// +kubebuilder:validation:XValidation:rule="!has(self.zones) || self.replicas > 0",message="a Database with zones needs a member to be its primary"
 type DatabaseSpec struct {
+	// Zones makes the Database a cluster with a StatefulSet in each. Its primary hands over before it is replaced, and a
+	// member is drained before it goes. Without zones, pod 0 is the primary.
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=50
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Zones []string `json:"zones,omitempty"`
+
+	// Replicas is the number of pods, or with zones that in each.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	Replicas *int32 `json:"replicas,omitempty"`

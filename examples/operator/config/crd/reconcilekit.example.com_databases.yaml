@@ -100,10 +100,24 @@ spec:
                 x-kubernetes-int-or-string: true
               storageClassName:
                 type: string
+              zones:
+                items:
+                  maxLength: 50
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
             required:
             - image
             - storage
             type: object
+            x-kubernetes-validations:
+            - message: a Database has zones from the start, or never
+              rule: has(self.zones) == has(oldSelf.zones)
+            - message: a Database with zones needs a member to be its primary
+              rule: '!has(self.zones) || self.replicas > 0'
           status:
             properties:
               availableReplicas:
@@ -168,6 +182,9 @@ spec:
         - message: 'the name is used for Services and for host names: at most 52 letters,
             digits and dashes, starting with a letter'
           rule: self.metadata.name.matches('^[a-z][-a-z0-9]{0,51}$')
+        - message: the name, a dash and a zone may have at most 52 characters together
+          rule: '!has(self.spec.zones) || self.spec.zones.all(zone, size(self.metadata.name)
+            + size(zone) < 52)'
     served: true
     storage: true
     subresources:

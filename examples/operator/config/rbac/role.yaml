@@ -97,16 +97,15 @@ rules:
   - reconcilekit.example.com
   resources:
   - databases
-  - podsets
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - reconcilekit.example.com
   resources:
   - databases/finalizers
-  - databases/status
   - machinetypes/status
   - podsets/finalizers
   - podsets/status
@@ -115,8 +114,22 @@ rules:
 - apiGroups:
   - reconcilekit.example.com
   resources:
+  - databases/status
+  verbs:
+  - patch
+- apiGroups:
+  - reconcilekit.example.com
+  resources:
   - machinetypes
   verbs:
+  - list
+  - watch
+- apiGroups:
+  - reconcilekit.example.com
+  resources:
+  - podsets
+  verbs:
+  - get
   - list
   - watch
 - apiGroups:
