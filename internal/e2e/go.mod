@@ -7,6 +7,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/google/pprof v0.0.0-20250403155104-27863c87afa6
 	github.com/stretchr/testify v1.11.1
+	golang.org/x/sync v0.18.0
 	gomodules.xyz/jsonpatch/v2 v2.4.0
 	k8s.io/client-go v0.35.0
 	k8s.io/component-helpers v0.35.0
@@ -45,7 +46,6 @@ require (
 	github.com/spf13/cobra v1.10.0 // indirect
 	github.com/xlab/treeprint v1.2.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
-	golang.org/x/sync v0.18.0 // indirect
 	k8s.io/apiextensions-apiserver v0.35.0 // indirect
 	k8s.io/cli-runtime v0.35.0 // indirect
 	k8s.io/component-base v0.35.0 // indirect

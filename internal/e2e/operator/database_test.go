@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -34,6 +35,14 @@ type database struct {
 }
 
 func (o *operator) newDatabase() *database {
+	return o.newDatabaseOf("samples/database.yaml", playedPods)
+}
+
+func playedPods(d *database) {
+	d.Spec.PodTemplate = &runtime.RawExtension{Raw: []byte(`{"spec": {"schedulerName": "` + nobody + `"}}`)}
+}
+
+func (o *operator) newDatabaseOf(sample string, edit func(*database)) *database {
 	d := &database{operator: o}
 	o.create(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: o.namespace}, Provisioner: "example.com/none", AllowVolumeExpansion: ptr.To(true)})
 	o.watchPods(func(kind watch.EventType, pod *corev1.Pod) {
@@ -43,16 +52,21 @@ func (o *operator) newDatabase() *database {
 			d.deleted = append(d.deleted, pod.Name)
 		}
 	})
-	d.createSample()
+	d.createSample(sample, edit)
+	o.t.Cleanup(func() { // no operator is left to remove it, and the namespace would never go
+		patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
+		o.stop()
+		require.NoError(o.t, client.IgnoreNotFound(o.Client.Patch(context.Background(), d.Database, patch)))
+	})
 	o.flags = []string{"--databases"}
 	return d
 }
 
-func (d *database) createSample() {
+func (d *database) createSample(sample string, edit func(*database)) {
 	d.Database = &v1alpha1.Database{}
-	read(d.t, "samples/database.yaml", d.Database)
+	read(d.t, sample, d.Database)
 	d.Database.Namespace, d.Spec.StorageClassName = d.namespace, &d.namespace
-	d.Spec.PodTemplate = &runtime.RawExtension{Raw: []byte(`{"spec": {"schedulerName": "` + nobody + `"}}`)}
+	edit(d)
 	d.create(d.Database)
 }
 
@@ -91,7 +105,7 @@ func (d *database) playStorage() {
 			volume.Name, volume.Spec = name, corev1.PersistentVolumeSpec{
 				Capacity: size, AccessModes: claim.Spec.AccessModes, StorageClassName: d.namespace,
 				ClaimRef:               &corev1.ObjectReference{Namespace: d.namespace, Name: claim.Name, UID: claim.UID},
-				PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/tmp/" + name}},
+				PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/tmp/" + name, Type: ptr.To(corev1.HostPathDirectoryOrCreate)}},
 			}
 			d.create(volume)
 		} else if claim.Status.Phase == corev1.ClaimBound && !claim.Status.Capacity.Storage().Equal(*size.Storage()) {
@@ -172,7 +186,7 @@ func TestADatabase(t *testing.T) {
 		return !d.has("shop", set) && !d.has("shop-0", &corev1.Pod{}) && !d.has("shop-1", &corev1.Pod{}) && !d.has("shop-2", &corev1.Pod{})
 	})
 	d.stop()
-	d.createSample()
+	d.createSample("samples/database.yaml", playedPods)
 	d.edit(`{"storage": "2Gi"}`)
 	cluster.Await(t, "the last child is gone", func() bool {
 		return !d.has("shop", &corev1.Service{}) && !d.has("shop-peers", &corev1.Service{}) && !d.has("shop", &corev1.ConfigMap{}) &&

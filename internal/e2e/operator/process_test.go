@@ -26,6 +26,7 @@ type operator struct {
 	*cluster.Cluster
 	t         *testing.T
 	namespace string
+	binary    string
 	flags     []string
 	proxy     *proxy
 	role      *rbacv1.ClusterRole
@@ -36,7 +37,7 @@ type operator struct {
 // newOperator grants the generated role, less the rule for a resource if one is given. It starts nothing yet.
 func newOperator(t *testing.T, c *cluster.Cluster, without string) *operator {
 	t.Helper()
-	o := &operator{Cluster: c, t: t, namespace: c.Namespace(t), dir: t.TempDir(), role: &rbacv1.ClusterRole{}, proxy: newProxy(t, c)}
+	o := &operator{Cluster: c, t: t, binary: binary, namespace: c.Namespace(t), dir: t.TempDir(), role: &rbacv1.ClusterRole{}, proxy: newProxy(t, c)}
 	read(t, "rbac/role.yaml", o.role)
 	o.role.Name = o.namespace
 	o.role.Rules = slices.DeleteFunc(o.role.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, without) })
@@ -76,7 +77,7 @@ func (o *operator) start(killAfter int) {
 	o.stop()
 	log, err := os.Create(filepath.Join(o.dir, "log"))
 	require.NoError(o.t, err)
-	o.process = exec.Command(binary, append([]string{
+	o.process = exec.Command(o.binary, append([]string{
 		"--kubeconfig", filepath.Join(o.dir, "kubeconfig"), "--namespace", o.namespace, "--max-cache-lag=3s",
 		"--machine-types=false", "--databases=false", "--leader-elect=false", // a killed leader would hold its Lease
 	}, o.flags...)...)
