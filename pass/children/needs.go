@@ -76,7 +76,7 @@ func needsOf(g *pruning) *needs {
 		n.add(u.Entry)
 	}
 	for _, e := range g.view.All {
-		if !e.Exists() || childAt(g.run, e) != nil || g.previewing && (unwantedAt(g.run, e) != nil || e.Kind.Name == object.Pod && observe.ControllerOf(e.Object) != nil) {
+		if !e.Exists() || childAt(g.run, e) != nil || g.previewing && !staysToTheEnd(g.run, e) {
 			continue
 		}
 		if e.Kind.Name == object.Pod || owner.Controls(e.Object) {
@@ -96,7 +96,9 @@ func addChild(n *needs, c *child, previewing bool) {
 	if e.SpecChanged() || c.kept != nil && !c.status.Ready || c.confirmed && !e.Confirmed {
 		n.anything.Insert(e.Namespace)
 	}
-	if isOurs {
+	if isOurs && c.kept != nil && c.status.Ready { // its Keeper has seen all its pods, which speak for themselves
+		n.addTemplate(e, e.Object)
+	} else if isOurs {
 		n.add(e)
 	}
 }

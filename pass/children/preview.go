@@ -23,7 +23,7 @@ func Preview(request Request, send pass.Send) (pass.Preview, error) {
 		return pass.Preview{}, err
 	}
 	r.previewing = true
-	var all, changes []pass.Change
+	var changes []pass.Change
 	var findings []plan.Finding
 	for _, c := range r.children {
 		if r.view.Owner.Deleting() {
@@ -31,13 +31,13 @@ func Preview(request Request, send pass.Send) (pass.Preview, error) {
 		}
 		var future pass.Object
 		findings = append(findings, r.x.Run(func(p *plan.Plan) { changes, future = previewChild(r, c, p) }, nil)...)
-		all, c.status.Ready = append(all, changes...), true
+		r.foretold, c.status.Ready = append(r.foretold, changes...), true
 		if future != nil && slices.Contains(object.InputKinds, c.spec.Entry.Kind.Name) { // checksums and derived keys follow from it
 			c.spec.Entry.Set(future)
 		}
 	}
 	findings = append(findings, r.x.Run(func(p *plan.Plan) { changes = previewPruning(r, p) }, nil)...)
-	return r.x.Preview(append(all, changes...), findings)
+	return r.x.Preview(append(r.foretold, changes...), findings)
 }
 
 func previewChild(r *run, c *child, p *plan.Plan) (changes []pass.Change, future pass.Object) {
@@ -90,6 +90,19 @@ func restartsOf(r *run, c *child, f *object.Forecast) (changes []pass.Change) {
 	}
 	slices.SortFunc(changes, func(a, b pass.Change) int { return cmp.Compare(a.Object.Name, b.Object.Name) })
 	return changes
+}
+
+// staysToTheEnd reports whether an object that is no child would still be there. Of the pods that have a controller, that
+// is known only for a Keeper's.
+func staysToTheEnd(r *run, e *observe.Entry) bool {
+	controller := observe.ControllerOf(e.Object)
+	if e.Kind.Name != object.Pod || controller == nil {
+		return unwantedAt(r, e) == nil
+	}
+	c := childAt(r, r.view.Find(observe.Key{Kind: object.StatefulSet, Namespace: e.Namespace, Name: controller.Name}))
+	return c != nil && c.kept != nil && !slices.ContainsFunc(r.foretold, func(change pass.Change) bool {
+		return change.Object == e.Reference() && (change.Action == pass.WouldRestart || change.Action == pass.WouldPrune)
+	})
 }
 
 func previewPruning(r *run, p *plan.Plan) (changes []pass.Change) {

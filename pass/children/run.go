@@ -70,6 +70,7 @@ type run struct {
 	confirmed int    // how many of children the waves have had confirmed
 	// previewing says that the plans are about the end, when all workloads have been rolled out.
 	previewing bool
+	foretold   []pass.Change // for the children, in a preview
 }
 
 // A child is a Child, and what the pass has learnt of it.

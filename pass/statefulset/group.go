@@ -20,6 +20,7 @@ type group struct {
 	view  *observe.View
 	peers []*keeper
 	sets  []*sts.Set
+	ahead int // how many of the peers are listed before the set
 }
 
 func groupOf(c *controller) *group {
@@ -29,6 +30,8 @@ func groupOf(c *controller) *group {
 			for _, child := range c.keeper.Group() {
 				if peer := child.(*keeper); peer != c.keeper {
 					c.group.peers = append(c.group.peers, peer)
+				} else {
+					c.group.ahead = len(c.group.peers)
 				}
 			}
 		}
@@ -57,7 +60,7 @@ func (g *group) hold(turn roll.Turn) *plan.Finding {
 		return nil
 	}
 	for i, peer := range g.peers {
-		if why := whyDown(peer, g.set(i), turn.Begun); why != "" {
+		if why := whyDown(peer, g.set(i), turn.Begun && i >= g.ahead); why != "" {
 			return roll.Held(turn.Pod, ReasonGroup, "it waits for "+peer.Entry.String()+" of its group, "+why)
 		}
 	}
@@ -69,9 +72,9 @@ func (g *group) hold(turn roll.Turn) *plan.Finding {
 	return nil
 }
 
-// whyDown says why a set may have a pod down or in flight, or "". A disruption that has begun does not wait for one that
-// is only being prepared, or the two would wait for each other.
-func whyDown(k *keeper, s *sts.Set, begun bool) string {
+// whyDown says why a set may have a pod down or in flight, or "". Where disruptions of two sets have begun, as after
+// their pods have recovered, the one that is listed first goesFirst, or the two would wait for each other.
+func whyDown(k *keeper, s *sts.Set, goesFirst bool) string {
 	switch {
 	case s.Live == nil && k.Retiring && len(s.Pods) == 0:
 		return ""
@@ -92,7 +95,7 @@ func whyDown(k *keeper, s *sts.Set, begun bool) string {
 	}
 	for _, d := range memory.Disruptions {
 		ordinal, _ := sts.OrdinalOf(d.Name)
-		if pod, exists := s.Pod(ordinal); !begun || !exists || pod.UID != d.UID || d.Resized {
+		if pod, exists := s.Pod(ordinal); !goesFirst || !exists || pod.UID != d.UID || d.Resized {
 			return "where " + d.Name + " is being disrupted"
 		}
 	}

@@ -78,12 +78,14 @@ func isRemoving(c *controller) bool {
 		scalesDownItself(c.keeper, c.Set) && slices.ContainsFunc(c.Pods, func(pod roll.Pod) bool { return !inRange.Has(pod.Ordinal) })
 }
 
-// nextToLeave returns the highest ordinal that is to go, or else the lowest.
+// nextToLeave returns the highest ordinal that is to go, or else the lowest. A removal that has begun comes first.
 func nextToLeave(c *controller) (ordinal int32, found bool) {
 	have := sts.RangeOf(c.Live)
-	switch {
+	switch lowest := c.Record.Memory.Open(c.PodEntry(have.Start).Name); {
 	case have.Len() == 0:
 		return 0, false
+	case lowest != nil && lowest.Kind == roll.Remove && c.Leaves(have.Start):
+		return have.Start, true
 	case c.Leaves(have.End - 1):
 		return have.End - 1, true
 	}
@@ -137,13 +139,18 @@ func whyNotRemoved(c *controller, turn roll.Turn, neverRan bool) *plan.Finding {
 	waits := func(why string) *plan.Finding {
 		return roll.Held(turn.Pod, string(rollout.ReasonOrder), "it waits to be scaled away: "+why)
 	}
+	comesFirst := func(d roll.Disruption) bool {
+		if ordinal, _ := sts.OrdinalOf(d.Name); d.Kind == roll.Remove {
+			// One that someone has raised the replicas over has to wait for the pods above it.
+			return !inRange.Has(ordinal) || !c.Leaves(ordinal)
+		}
+		return d.Name != turn.Name && !turn.Begun
+	}
 	open := state.Open(turn.Name)
 	switch {
 	case slices.ContainsFunc(c.Pods, func(pod roll.Pod) bool { return !inRange.Has(pod.Ordinal) }):
 		return waits("the pod before it is not gone yet")
-	case slices.ContainsFunc(state.Disruptions, func(d roll.Disruption) bool {
-		return d.Name != turn.Name && (!turn.Begun || d.Kind == roll.Remove) && !d.TooLate
-	}):
+	case slices.ContainsFunc(state.Disruptions, comesFirst):
 		return waits("another pod is being disrupted")
 	case open != nil && open.Kind != roll.Remove && turn.Status.Phase == corev1.PodRunning && !turn.Broken, turn.DeletionTimestamp != nil:
 		return waits("it is being disrupted already")

@@ -68,6 +68,8 @@ func (x *Executor) call(step *plan.Step, answer *observe.Answer) {
 	case answer.Verdict == observe.Missing:
 		e.Set(nil)
 		e.Confirmed = true
+	case answer.Verdict == observe.Failed && step.Writes(): // it may have been carried out
+		e.Confirmed = false
 	case !answer.IsDone(), !step.Writes():
 	case deletes:
 		// The answer does not tell whether the object is gone or only going.

@@ -90,6 +90,11 @@ func (ro *Rollout) Advance() (resting bool) {
 		return false
 	}
 	actions := actionsOf(ro, next.Steps)
+	for _, a := range actions {
+		if a.disrupts() && !p.Need(a.Entry) { // the cache may show a resize that has ended
+			return false
+		}
+	}
 	if p.Busy() || !ro.Controller.Remember(nextState(ro, next.Pending, actions)) {
 		return false
 	}

@@ -114,7 +114,7 @@ func isOrphaning(s *sts.Set) bool {
 // whether there is nothing more to do for them.
 func Rescue(s *sts.Set) bool {
 	if stage := StageOf(s); stage == Releasing || stage == Gap {
-		return anchorPods(s, s.Replacement().UID, true)
+		return anchorPods(s, s.Replacement().UID, true) && (stage == Gap || s.Marker.Owner.Alive() || releaseRevisions(s))
 	}
 	// The record may have gone with the owner since.
 	orphaned := s.Entry.Last(orphanStep)
@@ -172,6 +172,19 @@ func anchorRevisions(s *sts.Set) bool {
 	var steps []plan.Step
 	for _, e := range revisionsWhere(s, func(o metav1.Object) bool { return !s.Marker.Owner.Owns(o) }) {
 		steps = append(steps, addAnchor(s, e))
+	}
+	return settled(s, steps)
+}
+
+// releaseRevisions plans to take the old set's reference from its revisions before the owner's finalizer goes. The
+// garbage collector would otherwise drop their anchors first, and then leave them without an owner.
+func releaseRevisions(s *sts.Set) bool {
+	if !s.Plan.Need(revisionsInUse(s)...) {
+		return false
+	}
+	var steps []plan.Step
+	for _, e := range revisionsWhere(s, func(o metav1.Object) bool { return isAnchored(s, o) }) {
+		steps = append(steps, changeOwners(s, e, "must go with the owner while the set is gone", nil, s.Live.UID))
 	}
 	return settled(s, steps)
 }

@@ -1,0 +1,246 @@
+package pass_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
+	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/passtest"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
+	"github.com/reconcilekit/reconcilekit/revision/rollout"
+	"github.com/reconcilekit/reconcilekit/specdiff"
+)
+
+func retention(set *appsv1.StatefulSet, whenDeleted, whenScaled appsv1.PersistentVolumeClaimRetentionPolicyType) *appsv1.StatefulSet {
+	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: whenDeleted, WhenScaled: whenScaled}
+	return set
+}
+
+func TestScalingDown(t *testing.T) {
+	scenarios(t, map[string]func(*testing.T, *passtest.Cluster){
+		"one member after another is drained, to the end": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 4)).start()
+			f.after = func(d statefulset.Disruption) error {
+				assert.False(t, c.Get(&corev1.Pod{ObjectMeta: shop.Named(d.Pod.Name)}), "it is gone")
+				assert.NotEmpty(t, d.Pod.UID)
+				return nil
+			}
+			f.scale(1)
+			f.settle()
+			f.requireLog(around(remove, "a-3", "a-2", "a-1")...)
+		},
+		"a veto alone is asked for each": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3)).start()
+			f.choices = statefulset.Request{Veto: func(pod *corev1.Pod, _ rollout.Action, _ []*corev1.Pod) string {
+				return map[string]string{"a-1": "it holds data"}[pod.Name]
+			}}
+			f.scale(1)
+			f.rest("Vetoed")
+			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1", f.pods())
+			f.setImage("db:2")
+			f.rest("Vetoed")
+			assert.Equal(t, "a-0=db:2/1 a-1=db:1/1", f.pods(), "the pods that stay are updated meanwhile")
+		},
+		"without either, Kubernetes scales at once": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3)).start()
+			f.choices = statefulset.Request{}
+			f.start().scale(1)
+			f.settle()
+			assert.Len(t, slices.DeleteFunc(c.TakeCalls(), func(r passtest.Request) bool { return r.Verb != pass.Patch }), 1)
+		},
+		"an autoscaler's replicas are left to it": func(t *testing.T, c *passtest.Cluster) {
+			f, live := newFleet(t, c, zone("a", 1)), zone("a", 1)
+			f.choices.Options = []specdiff.Option{specdiff.Ignore("spec.replicas")}
+			f.start()
+			for _, replicas := range []int32{3, 2} {
+				c.Edit(live, func() { live.Spec.Replicas = &replicas })
+				f.settle()
+			}
+			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1", f.pods())
+			f.requireLog()
+		},
+		"a higher first ordinal adds pods first, and then removes the lowest": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3)).start()
+			f.before = func(statefulset.Disruption) error {
+				assert.True(t, c.Get(podOf("a", 4)))
+				return nil
+			}
+			f.editAll(func(set *appsv1.StatefulSet) { set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 2} })
+			f.settle()
+			f.requireLog(around(remove, "a-0", "a-1")...)
+			assert.Equal(t, "a-2=db:1/1 a-3=db:1/1 a-4=db:1/1", f.pods())
+		},
+		"ordinals far away make no pod in between": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1)).start()
+			f.editAll(func(set *appsv1.StatefulSet) { set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 7} })
+			f.settle()
+			f.requireLog(around(remove, "a-0")...)
+			assert.Len(t, f.uids(), 3, "one pod and two claims")
+		},
+		"a preparation holds for one pod and one disruption": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			for _, replicas := range []int32{1, 2, 1} {
+				f.scale(replicas)
+				f.settle()
+			}
+			f.requireLog(around(remove, "a-1", "a-1")...)
+		},
+		"a pod that is evicted while it is drained is prepared anew": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			first := f.uids()["a-1"]
+			f.before = func(d statefulset.Disruption) error {
+				assert.False(t, d.Broken)
+				return map[bool]error{true: notYet(d)}[d.Pod.UID == first || !isServing(d.Pod)]
+			}
+			f.scale(1)
+			f.rest(statefulset.ReasonPreparing)
+			c.Delete(podOf("a", 1), metav1.DeletePropagationBackground)
+			f.settle()
+			f.requireLog(around(remove, "a-1")...)
+		},
+		"under OrderedReady it begins only when the lower pods are available": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3)).start()
+			mend := c.Inject(passtest.Unready, "a-0")
+			f.rest("NotReady")
+			f.scale(2)
+			f.rest("Order")
+			assert.Contains(t, f.last.Ready.Message, "a-0 is not available")
+			f.requireLog()
+			mend()
+			f.settle()
+		},
+		"a revert calls it off": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			uids := f.uids()
+			f.before = notYet
+			f.scale(1)
+			f.rest(statefulset.ReasonPreparing)
+			f.scale(2)
+			f.settle()
+			f.requireLog("Before Remove a-1", "After Remove a-1 called off")
+			assert.Equal(t, uids, f.uids())
+		},
+		"unless it is too late, and the replicas rise only after After": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			f.before = notYet
+			f.scale(1)
+			f.rest(statefulset.ReasonPreparing)
+			f.before, f.after = nil, func(d statefulset.Disruption) error {
+				return map[bool]error{true: statefulset.ErrTooLate, false: notYet(d)}[d.CalledOff]
+			}
+			f.scale(3)
+			f.rest(statefulset.ReasonFinishing)
+			assert.Equal(t, "a-0=db:1/1", f.pods())
+			f.after = nil
+			f.settle()
+			f.requireLog("Before Remove a-1", "After Remove a-1 called off", "Before Remove a-1", "After Remove a-1")
+			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1 a-2=db:1/1", f.pods())
+		},
+		"one that has begun at the lowest ordinal ends before another begins at the highest": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3)).start()
+			f.before = notYet
+			f.editAll(func(set *appsv1.StatefulSet) { set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 1} })
+			f.scale(2)
+			f.rest(statefulset.ReasonPreparing)
+			f.before = nil
+			f.scale(1)
+			f.settle()
+			f.requireLog(around(remove, "a-0", "a-2")...)
+		},
+		"a scale-up that has failed can be taken back": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1)).start()
+			c.Inject(passtest.Unschedulable, "a-1")
+			f.scale(3)
+			f.rest("NotReady")
+			f.scale(1)
+			f.settle()
+			f.requireLog("Before Remove a-1 broken", "After Remove a-1")
+		},
+		"also one whose pod the server refuses": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1)).start()
+			c.Hook(func(r passtest.Request) error {
+				_, isPod := r.Object.(*corev1.Pod)
+				return map[bool]error{true: apierrors.NewBadRequest("no room")}[isPod && r.Old == nil && r.Verb != pass.Get]
+			})
+			f.scale(2)
+			f.rest("NotReady")
+			f.scale(1)
+			f.settle()
+			f.requireLog("Before Remove a-1 broken", "After Remove a-1")
+		},
+	})
+}
+
+func TestASetThatIsNoLongerWanted(t *testing.T) {
+	withNeighbours := func(t *testing.T, c *passtest.Cluster, set *appsv1.StatefulSet) *fleet {
+		f := newFleet(t, c, zone("b", 1), set)
+		shop.UseConfig(&set.Spec.Template)
+		f.others = []children.Child{{Desired: shop.Config("on")}, {Desired: shop.Service("db")}}
+		f.start().others = nil
+		return f
+	}
+	neighboursStay := func(c *passtest.Cluster) bool { return c.Get(shop.Config("")) && c.Get(shop.Service("db")) }
+	all := map[string]func(*testing.T, *passtest.Cluster){
+		"one that is left out stays with its Service and config, and is reported": func(t *testing.T, c *passtest.Cluster) {
+			f := withNeighbours(t, c, zone("a", 2))
+			f.Edit(func() { f.sets = f.sets[:1] })
+			f.settle()
+			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1 b-0=db:1/1", f.pods())
+			assert.True(t, neighboursStay(c))
+			assert.Equal(t, []string{children.ReasonRetained}, reasonsOf(f.last.Problems))
+		},
+		"also in the middle of its replacement": func(t *testing.T, c *passtest.Cluster) {
+			f := withNeighbours(t, c, zone("a", 2))
+			f.Edit(func() { shop.SetStorage(f.sets[1], "2Gi") })
+			c.Until(f.Reconcile, func() bool { return !c.Get(zone("a", 2)) })
+			a := f.sets[1]
+			f.Edit(func() { f.sets = f.sets[:1] })
+			f.settle()
+			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1 b-0=db:1/1", f.pods())
+			f.Edit(func() { f.sets, f.disabled["a"] = append(f.sets, a), true })
+			f.settle()
+			f.requireLog(around(remove, "a-1", "a-0")...)
+		},
+		"one that is being emptied counts in its group": func(t *testing.T, c *passtest.Cluster) {
+			f := withNeighbours(t, c, zone("a", 2))
+			f.before = notYet
+			f.Edit(func() { f.disabled["a"] = true })
+			f.rest(statefulset.ReasonPreparing)
+			f.setImage("db:2")
+			f.rest(statefulset.ReasonPreparing)
+			f.requireLog("Before Remove a-1")
+		},
+	}
+	for whenDeleted, claims := range map[appsv1.PersistentVolumeClaimRetentionPolicyType]int{"Retain": 3, "Delete": 1} {
+		all["a disabled one is emptied first, and its claims follow whenDeleted: "+string(whenDeleted)] = func(t *testing.T, c *passtest.Cluster) {
+			f := withNeighbours(t, c, retention(zone("a", 2), whenDeleted, "Delete"))
+			f.after = func(statefulset.Disruption) error {
+				assert.True(t, neighboursStay(c))
+				assert.Len(t, passtest.List[*corev1.PersistentVolumeClaim](c), 3)
+				return nil
+			}
+			f.Edit(func() { f.disabled["a"] = true })
+			f.settle()
+			f.requireLog(around(remove, "a-1", "a-0")...)
+			assert.Len(t, passtest.List[*corev1.PersistentVolumeClaim](c), claims)
+			assert.False(t, c.Get(zone("a", 2)) || c.Get(shop.Config("")) || c.Get(shop.Service("db")))
+			assert.False(t, c.Get(&appsv1.ControllerRevision{ObjectMeta: shop.Named("a-reconcilekit")}))
+		}
+	}
+	scenarios(t, all)
+}
+
+func reasonsOf(problems []pass.Problem) (reasons []string) {
+	for _, problem := range problems {
+		reasons = append(reasons, problem.Reason)
+	}
+	return reasons
+}
