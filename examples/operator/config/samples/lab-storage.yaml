@@ -1,4 +1,4 @@
-# The lab has no provisioner, so these are the volumes for database.yaml.
+# The lab has no provisioner, so these are the volumes for database.yaml and zones.yaml.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata: {name: lab}
@@ -31,3 +31,30 @@ spec:
   accessModes: [ReadWriteOnce]
   capacity: {storage: 1Gi}
   hostPath: {path: /tmp/lab-2, type: DirectoryOrCreate}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: lab-3}
+spec:
+  storageClassName: lab
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 1Gi}
+  hostPath: {path: /tmp/lab-3, type: DirectoryOrCreate}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: lab-4}
+spec:
+  storageClassName: lab
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 1Gi}
+  hostPath: {path: /tmp/lab-4, type: DirectoryOrCreate}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: lab-5}
+spec:
+  storageClassName: lab
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 1Gi}
+  hostPath: {path: /tmp/lab-5, type: DirectoryOrCreate}
