@@ -25,7 +25,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 )
 
-var update = flag.Bool("update", false, "rewrite the traces in testdata/traces")
+var update = flag.Bool("update", false, "rewrite the traces in testdata/traces, and write the golden files that are missing")
 
 // A recording is a story's operator, and the calls of its passes as text.
 type recording struct {

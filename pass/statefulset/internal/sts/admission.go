@@ -8,11 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/reconcilekit/reconcilekit/internal/canon"
 	"github.com/reconcilekit/reconcilekit/internal/poddefaults"
 	"github.com/reconcilekit/reconcilekit/internal/podtotal"
 	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/pass/internal/object"
-	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
 )
 
@@ -20,7 +20,8 @@ import (
 func Shape(template *corev1.PodTemplateSpec) string {
 	bare := withSizesOf(template, &corev1.PodTemplateSpec{})
 	poddefaults.Apply(&bare.Spec)
-	return digest.Of("", string(observe.JSON(bare)))
+	meaning, _ := canon.Bytes(bare) // a pod template always has some. Unlike its JSON, they stay the same with a newer k8s.io/api.
+	return digest.Of("", string(meaning))
 }
 
 // withSizesOf returns a copy of a template that has those parts from another. A container that only it has keeps none.
