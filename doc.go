@@ -12,12 +12,14 @@
 //		Children: []children.Child{{Desired: config}, {Desired: deployment}, {Desired: service}},
 //	}, send)
 //
-// A pass writes through a [github.com/reconcilekit/reconcilekit/pass.Send], which you copy once for your client.
+// A pass writes through a [github.com/reconcilekit/reconcilekit/pass.Send]. The module
+// [github.com/reconcilekit/reconcilekit/pass/controllerruntime] has the one for controller-runtime, with the watches and the status.
+// [github.com/reconcilekit/reconcilekit/pass/passtest] is a cluster in memory to test on.
 //
 // # A StatefulSet
 //
 // [github.com/reconcilekit/reconcilekit/pass/statefulset] gives the pods more CPU or memory without a restart, grows
-// their claims, and rolls other changes in your order. It runs alone, or as one of the children.
+// their claims, and rolls other changes in your order, with a switchover or a drain. It runs alone, or as one of the children.
 //
 // # One decision at a time
 //

@@ -33,8 +33,7 @@
 //
 // # More
 //
-// The [reference page] has a diagram of the protocol, what needs a new pod, each Kubernetes version, the limits and
-// the stored format.
+// The [reference page] has the steps of a resize, what needs a new pod, each Kubernetes version and the limits.
 //
 // [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/resize.md
 package resize

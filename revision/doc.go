@@ -37,8 +37,7 @@
 //
 // # More
 //
-// The [reference page] has the steps of a pass, how to take over from a StatefulSet or DaemonSet, the limits and the
-// stored format.
+// The [reference page] has the steps of a pass, how to take over from a StatefulSet or DaemonSet, and the limits.
 //
 // [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/revision.md
 package revision

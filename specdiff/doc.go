@@ -34,8 +34,7 @@
 //
 // # More
 //
-// The [reference page] has how each of Kubernetes' lists is compared, what else a merge changes, the limits and the
-// stored format.
+// The [reference page] has how each of Kubernetes' lists is compared, what else a merge changes, and the limits.
 //
 // [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/specdiff.md
 package specdiff

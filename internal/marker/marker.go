@@ -1,5 +1,5 @@
 // Package marker is the record that a pod carries while it is resized in place. Package resize writes it,
-// and package rollout reads it to count the pod as in flight. docs/resize.md describes the format.
+// and package rollout reads it to count the pod as in flight. docs/formats.md describes the format.
 package marker
 
 import (

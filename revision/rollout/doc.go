@@ -46,8 +46,8 @@
 //
 // # More
 //
-// The [reference page] has each mode's order, what a member costs the budget, the wiring with package resize, the
-// limits and the stored format.
+// The [reference page] has each mode's order, what a member costs the budget, the wiring with package resize and the
+// limits.
 //
 // [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/rollout.md
 package rollout
