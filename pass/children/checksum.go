@@ -46,7 +46,7 @@ func findInputs(r *run, c *child) error {
 	case template == nil, e.Kind.Name == object.Pod:
 		return invalid(path, errors.New("the child has no pod template"))
 	case slices.ContainsFunc(slices.Concat(c.Reloaded, c.External), func(config Config) bool { return config.name == "" }):
-		return invalid(path, errors.New("Reloaded and External need names, from ConfigMap or Secret"))
+		return invalid(path, errors.New("each of Reloaded and External needs a name, from ConfigMap or Secret"))
 	}
 	uses := slices.DeleteFunc(usesOf(&template.Spec), func(u use) bool { return !u.content })
 	for _, config := range c.External {

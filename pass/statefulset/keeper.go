@@ -98,7 +98,7 @@ func open(r *Request, task kept.Task) (*keeper, error) {
 // currentDesired returns Desired with its namespace and its controller, to read. It has no status, and none of the
 // metadata that a server sets.
 func (k *keeper) currentDesired() *appsv1.StatefulSet {
-	if given := k.Task.Desired(); given != k.given {
+	if given := k.Desired(); given != k.given {
 		set, _ := observe.Convert[appsv1.StatefulSet](given) // only its checksum can have changed since it was checked
 		k.given, k.desired = given, &appsv1.StatefulSet{Spec: set.Spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: k.Entry.Namespace, Name: set.Name, Labels: set.Labels, Annotations: set.Annotations,

@@ -67,8 +67,9 @@ func (m Mark) String() string {
 // ParseMark returns the zero Mark for a text that is missing, damaged or of another version.
 func ParseMark(text string) Mark {
 	var parts [7]string
-	rest, ok := text, true
+	rest := text
 	for i := range parts {
+		var ok bool
 		if parts[i], rest, ok = strings.Cut(rest, ";"); !ok {
 			return Mark{}
 		}

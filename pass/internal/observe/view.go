@@ -110,11 +110,12 @@ func (v *View) entry(kind *Kind, namespace, name string) *Entry {
 	e = v.allocate(kind, namespace, name)
 	e.Index, v.All = len(v.All), append(v.All, e)
 	v.index(e)
-	if namespace == v.Owner.Entry.Namespace {
+	switch {
+	case namespace == v.Owner.Entry.Namespace:
 		e.namesake, v.byName[name] = first, e
-	} else if v.elsewhere != nil {
+	case v.elsewhere != nil:
 		v.elsewhere[key] = e
-	} else {
+	default:
 		v.elsewhere = map[Key]*Entry{key: e}
 	}
 	return e

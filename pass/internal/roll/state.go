@@ -61,7 +61,8 @@ func (s *State) Open(name string) *Disruption {
 
 // With returns the state with a disruption, in place of any other of its pod.
 func (s State) With(d Disruption) State {
-	s.Disruptions = append(s.without(d.Name).Disruptions, d)
+	s = s.without(d.Name)
+	s.Disruptions = append(s.Disruptions, d)
 	slices.SortFunc(s.Disruptions, func(a, b Disruption) int { return cmp.Compare(a.Name, b.Name) })
 	return s
 }

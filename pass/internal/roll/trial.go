@@ -66,7 +66,7 @@ func trySuccessor(ro *Rollout, c *candidate) *plan.Finding {
 		return unlessDone(ro, c, answer)
 	case !isAdmitted(answer) && refusal.Excess(answer.Err) == nil:
 		return refused(c, "it keeps running, since its replacement would not be admitted. Mend the template, or what refuses it: "+answer.Message)
-	case !isAdmitted(answer) && !(modest && makesRoom(c.Pod.Pod, refusal.Excess(answer.Err))):
+	case !isAdmitted(answer) && (!modest || !makesRoom(c.Pod.Pod, refusal.Excess(answer.Err))):
 		// The server names only the first quota that is exceeded, and not its scope, so others may stand behind it.
 		return refused(c, "it keeps running, since a ResourceQuota is full and its replacement may not fit into what it frees. "+
 			"Raise the quota to leave room for one more such pod, or delete the pod when that is safe: "+answer.Message)

@@ -86,7 +86,7 @@ func anchorPods(s *sts.Set, old types.UID, released bool) (done bool) {
 	for _, pod := range s.Pods {
 		lacks, held := !s.Marker.Owner.Owns(pod), released && hasOwner(pod, old)
 		switch {
-		case pod.DeletionTimestamp != nil, !lacks && !(held && isAnchored(s, pod)):
+		case pod.DeletionTimestamp != nil, !lacks && (!held || !isAnchored(s, pod)):
 			continue
 		case !released:
 			s.Plan.Do(addAnchor(s, pod.Entry))
