@@ -76,7 +76,7 @@ func TestRefusals(t *testing.T) {
 			forbidden, "", "must specify limits.cpu for: db"},
 		{"a resize is charged", []pass.Object{quota("q", "requests.cpu", "2")}, resize(`{"requests":{"cpu":"3"}}`), forbidden, "", "requested: requests.cpu=2"},
 		{"a node port is taken", []pass.Object{nodePort("a")}, pass.Call{Verb: pass.Create, Object: nodePort("a")}, invalid, "spec.ports[0].nodePort", "already allocated"},
-		{"a dry run does not see taken ports", []pass.Object{nodePort("a")}, pass.Call{Verb: pass.TryCreate, Object: nodePort("a")}, metav1.StatusReasonAlreadyExists, "", ""},
+		{"a dry run sees a taken node port before the name", []pass.Object{nodePort("a")}, pass.Call{Verb: pass.TryCreate, Object: nodePort("a")}, invalid, "spec.ports[0].nodePort", "already allocated"},
 		{"a set's pods are checked with it", nil,
 			pass.Call{Verb: pass.Create, Object: with(shop.StatefulSet(), func(s *appsv1.StatefulSet) { shop.SetImage(&s.Spec.Template, "") })},
 			invalid, "spec.template.spec.containers[0].image", ""},

@@ -38,6 +38,9 @@ func recreate(p *plan.Plan, s *Spec, why string) {
 // tryAnew asks in a dry run whether the object could be created once the old one is gone.
 func tryAnew(p *plan.Plan, s *Spec) *observe.Answer {
 	body, err := Body(s)
+	if err == nil && s.Entry.Kind.Name == Service {
+		body, err = withoutHeldPorts(body, observe.As[corev1.Service](s.Entry))
+	}
 	if err != nil {
 		p.Invalid(s.Entry, err)
 		return nil

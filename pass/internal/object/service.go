@@ -14,7 +14,7 @@ import (
 )
 
 // addressesAreFree reports whether a Service that is made anew will get the cluster IPs and node ports that it names.
-// A dry run does not see that they are taken. So those that the old Service does not hold are tried by a Service of
+// A dry run does not see that an IP is taken. So those that the old Service does not hold are tried by a Service of
 // their own, which is deleted at once. It has the mark, and so is pruned if the pass stops in between.
 func addressesAreFree(p *plan.Plan, s *Spec) bool {
 	if s.Entry.Kind.Name != Service {
@@ -49,6 +49,24 @@ func addressesAreFree(p *plan.Plan, s *Spec) bool {
 		p.Report(s.Entry, answer)
 	}
 	return answer.IsDone()
+}
+
+// withoutHeldPorts leaves out the node ports of the old Service, for which a dry run of the new one would be refused.
+func withoutHeldPorts(body pass.Object, old *corev1.Service) (pass.Object, error) {
+	service, err := observe.Convert[corev1.Service](body)
+	if err != nil || old == nil {
+		return body, err
+	}
+	held := nodePortsOf(old)
+	for i, port := range service.Spec.Ports {
+		if slices.Contains(held, port.NodePort) {
+			service.Spec.Ports[i].NodePort = 0
+		}
+	}
+	if slices.Contains(held, service.Spec.HealthCheckNodePort) {
+		service.Spec.HealthCheckNodePort = 0
+	}
+	return service, nil
 }
 
 // ProbeName returns a name that nothing else has, for an object that tries something out for the one with this name.

@@ -39,6 +39,7 @@ type Server struct {
 	Audit func(r Request, change Change, err error)
 
 	created map[Key]int                   // how often each name, or prefix of a name, has been used
+	used    map[types.UID]bool            // a seeded object may bring a UID from another run
 	served  map[schema.GroupKind]resource // the kinds that have had an object
 }
 
@@ -51,7 +52,7 @@ type resource struct {
 // New returns an empty server.
 func New(scheme *runtime.Scheme, now time.Time) *Server {
 	return &Server{
-		Codec: Codec{Scheme: scheme}, Now: now, created: map[Key]int{}, served: map[schema.GroupKind]resource{},
+		Codec: Codec{Scheme: scheme}, Now: now, created: map[Key]int{}, used: map[types.UID]bool{}, served: map[schema.GroupKind]resource{},
 		Admit: func(Request, pass.Object) error { return nil }, Watch: func(Change) {}, Audit: func(Request, Change, error) {},
 	}
 }
@@ -131,6 +132,7 @@ func (s *Server) commit(change Change) {
 	}
 	if change.Old == nil {
 		s.created[change.Key]++
+		s.used[change.New.GetUID()] = true
 		s.served[change.Key.Kind] = resource{change.New.GetObjectKind().GroupVersionKind().Version, change.Key.Namespace != ""}
 	}
 	s.Apply(change)
@@ -183,6 +185,10 @@ func (s *Server) Seed(object pass.Object) error {
 // newUID depends on the name and on how often it has been used, so that two runs of a story give the same UIDs even
 // if they create their objects in another order.
 func (s *Server) newUID(key Key) types.UID {
-	sum := sha256.Sum256(fmt.Append(nil, key.Kind, "/", key.Namespace, "/", key.Name, "/", s.created[key]))
-	return types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
+	for n := s.created[key]; ; n++ {
+		sum := sha256.Sum256(fmt.Append(nil, key.Kind, "/", key.Namespace, "/", key.Name, "/", n))
+		if uid := types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])); !s.used[uid] {
+			return uid
+		}
+	}
 }

@@ -15,7 +15,7 @@ func hasNodePorts(spec *corev1.ServiceSpec) bool {
 }
 
 // allocate gives a Service its cluster IP and node ports. They follow from its name, so that they do not depend on the
-// order of creation. As in a real server, a dry run does not see what is taken.
+// order of creation. As in a real server, a dry run sees which node ports are taken, but not which addresses.
 func allocate(store *Store, service, old *corev1.Service, dryRun bool) (errs field.ErrorList) {
 	spec := &service.Spec
 	if old != nil {
@@ -26,11 +26,14 @@ func allocate(store *Store, service, old *corev1.Service, dryRun bool) (errs fie
 	}
 	addresses, ports := sets.New[string](), sets.New[int32]()
 	for _, other := range List[*corev1.Service](store, "") {
-		if other != old && !dryRun {
+		if other == old {
+			continue
+		}
+		if !dryRun {
 			addresses.Insert(other.Spec.ClusterIP)
-			for _, port := range other.Spec.Ports {
-				ports.Insert(port.NodePort)
-			}
+		}
+		for _, port := range other.Spec.Ports {
+			ports.Insert(port.NodePort)
 		}
 	}
 	seed := crc32.ChecksumIEEE([]byte(service.Namespace + "/" + service.Name))
