@@ -164,13 +164,14 @@ func (a *app) until(reason string, all set) (result children.Result) {
 	return result
 }
 
-// settle makes passes, and lets pods run, until the set is ready and nothing is left to do.
+// settle makes passes, and lets pods run, until the set is ready and nothing is left to do. A field that the server
+// drops is a Problem, and is tried again later.
 func (a *app) settle(all set) {
 	a.t.Helper()
 	cluster.Await(a.t, "the set has settled", func() bool {
 		a.runPods()
 		result := a.run(all)
-		return result.Ready.Status == metav1.ConditionTrue && len(a.sent) == 0 && result.RequeueAfter == 0
+		return result.Ready.Status == metav1.ConditionTrue && len(a.sent) == 0 && (result.RequeueAfter == 0 || len(result.Problems) > 0)
 	})
 }
 

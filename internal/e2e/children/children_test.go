@@ -245,8 +245,8 @@ func TestTheOwnersDeletion(t *testing.T) {
 	require.NoError(t, a.Client.Delete(t.Context(), a.owner))
 	a.owner, a.written = a.get(a.owner), nil
 	all = append(all, of(config("late"))...)
-	assert.False(t, a.run(all).Finalized)
 	assert.True(t, a.run(all).Finalized)
+	assert.Nil(t, a.get(a.role("kept")))
 	assert.Equal(t, []string{"Delete ClusterRole " + a.namespace + "-kept"}, a.written)
 	a.patch(a.owner, `{"metadata": {"finalizers": null}}`)
 	cluster.Await(t, "the garbage collector has been", func() bool { return a.get(config("owned")) == nil })

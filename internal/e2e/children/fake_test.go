@@ -40,6 +40,7 @@ func TestOnTheFakeClient(t *testing.T) {
 	_, err := a.try(stale, a.release("b"))
 	require.NoError(t, err)
 	assert.Equal(t, 1, a.count("Delete Job"))
-	writes(a.release("b"), "Delete ConfigMap config-a")
+	writes(a.release("b"))
+	assert.Nil(t, a.get(config("config-a")))
 	assert.Equal(t, "True", string(writes(set{password()}, "Delete ClusterRole ns-b", "Delete Deployment web", "Delete Job migrate", "Delete ConfigMap shared").Ready.Status))
 }

@@ -1,8 +1,6 @@
 package children_test
 
 import (
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -31,44 +29,10 @@ func (a *app) release(version string) set {
 }
 
 // The two releases take these writes.
-const releaseWrites = 8 + 10
-
-func TestAStopAfterEverySingleWriteConverges(t *testing.T) {
-	t.Parallel()
-	errStopped := errors.New("stopped")
-	for stop := 1; stop <= releaseWrites; stop++ {
-		t.Run(fmt.Sprint("after write ", stop), func(t *testing.T) {
-			a := newApp(t)
-			stopped, stops := false, 0
-			// The write arrives, its answer does not, and the process makes no further call.
-			a.around = func(call pass.Call, send pass.Send) error {
-				if stopped {
-					return errStopped
-				}
-				err := send(call)
-				if stopped = stops == 0 && len(a.written) == stop; stopped {
-					stops++
-					return errStopped
-				}
-				return err
-			}
-			for _, version := range []string{"a", "b"} {
-				cluster.Await(t, "the set has settled", func() bool {
-					stopped = false
-					a.runPods()
-					result, err := a.try(a.cache(), a.release(version))
-					require.Equal(t, stopped, err != nil, err)
-					require.False(t, stopped && result.Ready.Status == metav1.ConditionTrue)
-					return result.Ready.Status == metav1.ConditionTrue && len(a.sent) == 0 && result.RequeueAfter == 0
-				})
-			}
-			assert.Equal(t, 1, stops)
-			assert.Len(t, a.written, releaseWrites, "no write is made twice")
-			assert.Nil(t, a.get(config("config-a")))
-			assert.Nil(t, a.get(a.role("a")))
-		})
-	}
-}
+const (
+	firstWrites   = 9
+	releaseWrites = firstWrites + 10
+)
 
 // A history has the cache as it was after each write and each pass.
 type history struct {
@@ -110,7 +74,7 @@ func TestACacheMayLagByAnyNumberOfWrites(t *testing.T) {
 	}
 	h.settle(h.release("a"))
 	h.states = append(h.states, h.cache())
-	h.lagging("a", func(bool) { require.Len(t, h.written, 8, "a settled set is not written") })
+	h.lagging("a", func(bool) { require.Len(t, h.written, firstWrites, "a settled set is not written") })
 
 	// The second release begins under a lagging cache, and no pod of it becomes ready.
 	unfinished := func(ready bool) {

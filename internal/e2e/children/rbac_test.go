@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
-	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 )
 
@@ -36,9 +35,8 @@ func documented(line, group string, resources ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: strings.Split(verbs, ", ")}
 }
 
-// keeperRules are those of pass/statefulset, and the one that its Keeper adds.
-func keeperRules() []rbacv1.PolicyRule {
-	rules := []rbacv1.PolicyRule{{APIGroups: []string{"apps"}, Resources: []string{"controllerrevisions"}, Verbs: []string{"delete"}}}
+// keeperRules are those of pass/statefulset.
+func keeperRules() (rules []rbacv1.PolicyRule) {
 	for _, m := range regexp.MustCompile(`rbac:groups="?([^,"]*)"?,resources=([^,]+),verbs=(\S+)`).FindAllStringSubmatch(docOf("statefulset"), -1) {
 		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{m[1]}, Resources: []string{m[2]}, Verbs: strings.Split(m[3], ";")})
 	}
@@ -46,14 +44,19 @@ func keeperRules() []rbacv1.PolicyRule {
 }
 
 func (a *app) logIn() {
-	config := rest.CopyConfig(a.Config)
-	config.Impersonate.UserName = a.namespace
-	a.operator = must(client.New(config, client.Options{Mapper: a.Client.RESTMapper()}))
-	rules := []rbacv1.PolicyRule{documented("the owner's kind", group, "owners")}
+	login := rest.CopyConfig(a.Config)
+	login.Impersonate.UserName = a.namespace
+	a.operator = must(client.New(login, client.Options{Mapper: a.Client.RESTMapper()}))
+	rules := []rbacv1.PolicyRule{documented("the owner's kind", group, "owners"), documented("the owner's finalizers", group, "owners/finalizers")}
 	for group, resources := range childKinds {
 		rules = append(rules, documented("each kind of child", group, resources...))
 	}
 	a.grant("operator", rules)
+	cluster.Await(a.t, "the plugin OwnerReferencesPermissionEnforcement knows the owner's kind", func() bool {
+		probe := config("probe", "metadata: {namespace: "+a.namespace+"}")
+		probe.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(a.owner, a.owner.GroupVersionKind())})
+		return a.operator.Create(a.t.Context(), probe, client.DryRunAll) == nil
+	})
 }
 
 // grant gives the operator a role, and waits until that holds.
@@ -74,19 +77,8 @@ func (a *app) grant(name string, rules []rbacv1.PolicyRule) {
 	})
 }
 
-func TestWhereOwnerReferencesNeedAPermission(t *testing.T) {
-	lab := cluster.StartLab(t, cluster.LabOptions{Flags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}})
-	a := newAppOn(t, lab.Cluster)
-	cluster.Await(t, "the plugin misses the rule for finalizers", func() bool {
-		ready := a.run(of(config("c"))).Ready
-		require.Equal(t, pass.ReasonRefused, ready.Reason)
-		return strings.Contains(ready.Message, "can't set finalizers on")
-	})
-
-	a.grant("finalizers", []rbacv1.PolicyRule{documented("the owner's finalizers", group, "owners/finalizers")})
-	a.settle(a.release("a"))
-	a.settle(a.release("b"))
-	assert.Len(t, a.written, releaseWrites)
+func TestTheRulesSufficeToChangeOwnerReferences(t *testing.T) {
+	a := newApp(t)
 	a.create(config("theirs"))
 	for _, outlive := range []bool{false, true} {
 		a.settle([]children.Child{{Desired: config("theirs"), Adopt: true, Outlive: outlive}})

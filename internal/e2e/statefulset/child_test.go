@@ -39,8 +39,8 @@ func TestAsAChild(t *testing.T) {
 	w.settle()
 	w.requireEdited(uids)
 
-	// stackabletech/hdfs-operator#151. Pruning the record takes a rule that the pass itself does not need.
-	disabled, w.operator = true, w.Client
+	// stackabletech/hdfs-operator#151.
+	disabled = true
 	w.until("the set, its pods and its record are pruned", func(statefulset.Result) bool {
 		r := w.read()
 		return r.Live == nil && len(r.Pods)+len(r.Revisions) == 0

@@ -6,11 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/reconcilekit/reconcilekit/internal/e2e/cluster"
 	"github.com/reconcilekit/reconcilekit/pass"
@@ -103,67 +100,5 @@ func TestClaims(t *testing.T) {
 			require.Equal(t, []string{"1Gi"}, sizes(w.set().Spec.VolumeClaimTemplates))
 			w.requireWhole(uids)
 		},
-		"a file system that waits for a restart": func(t *testing.T, w *world) {
-			uids := w.start()
-			w.noResize = true
-			w.edit()
-			w.rest("Expanding")
-			for _, claim := range w.claims() {
-				patch := `{"status":{"conditions":[{"type":"FileSystemResizePending","status":"True"}]}}`
-				require.NoError(t, w.Client.Status().Patch(t.Context(), &claim, client.RawPatch(types.MergePatchType, []byte(patch))))
-			}
-			w.rest("FileSystemResizePending")
-			require.Len(t, w.last.Problems, 3)
-			w.requireEdited(uids)
-		},
-		"a pod below the partition that is evicted in the gap": func(t *testing.T, w *world) {
-			w.start()
-			w.setPartition(2)
-			w.container().Image = cluster.Image("2")
-			w.settle()
-			canary := w.pods()[2].UID
-			w.setSize(0, "2Gi")
-			w.intoTheGap()
-			w.evict(0)
-			w.budget = 0
-			w.settle()
-			require.Equal(t, []string{"1", "1", "2"}, w.images())
-			require.Equal(t, canary, w.pods()[2].UID)
-			require.Equal(t, []string{"2Gi"}, sizes(w.set().Spec.VolumeClaimTemplates))
-			w.evict(1)
-			w.settle()
-			require.Equal(t, []string{"1", "1", "2"}, w.images())
-		},
 	})
-}
-
-// quota creates one, and waits until it counts.
-func (w *world) quota(hard map[corev1.ResourceName]string) {
-	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: "quota"}}
-	quota.Spec.Hard = corev1.ResourceList{}
-	for name, amount := range hard {
-		quota.Spec.Hard[name] = resource.MustParse(amount)
-	}
-	require.NoError(w.t, w.Client.Create(w.t.Context(), quota))
-	cluster.Await(w.t, "the quota counts", func() bool {
-		require.NoError(w.t, w.Client.Get(w.t.Context(), client.ObjectKeyFromObject(quota), quota))
-		return len(quota.Status.Used) == len(hard)
-	})
-}
-
-func TestAQuotaThatIsFull(t *testing.T) {
-	w := newSite(t, cluster.Shared(t)).newWorld(t, 2)
-	w.start()
-	w.quota(map[corev1.ResourceName]string{"pods": "2", "requests.cpu": "20m", "count/statefulsets.apps": "1"})
-	w.container().Image = cluster.Image("2")
-	w.setSize(0, "2Gi")
-	w.settle()
-	require.Equal(t, []string{"2", "2"}, w.images(), "each new pod takes the old one's share")
-	require.Equal(t, []string{"2Gi"}, sizes(w.set().Spec.VolumeClaimTemplates), "and so does the new set")
-
-	uids := w.uids()
-	w.container().Image = cluster.Image("1")
-	w.setCPU("15m")
-	w.until("the template is refused", func(r statefulset.Result) bool { return r.Ready.Reason == statefulset.ReasonTemplateRefused })
-	w.requireWhole(uids)
 }

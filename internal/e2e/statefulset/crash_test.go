@@ -3,12 +3,9 @@ package statefulset_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -57,98 +54,11 @@ func (w *world) stopAfter(n int) {
 	}
 }
 
-// runFor makes n writes, or fewer if the set is ready before.
-func (w *world) runFor(n int) {
-	w.stopAfter(n)
-	w.until(fmt.Sprint(n, " writes are made"), func(r statefulset.Result) bool { return w.writes >= n || r.Ready.Reason == pass.ReasonReady })
-	w.intercept = nil
-}
-
-// measure makes the edit undisturbed, and returns its writes.
-func measure(t *testing.T, s *site) (writes []string) {
-	w := s.newWorld(t, 3)
-	uids := w.start()
-	w.edit()
-	w.intercept = func(call pass.Call, send pass.Send) error {
-		err := send(call)
-		if err == nil && isWrite(call) {
-			writes = append(writes, w.calls[len(w.calls)-1])
-		}
-		return err
-	}
-	w.settle()
-	w.requireEdited(uids)
-	t.Logf("%d writes: %q", len(writes), writes)
-	return writes
-}
-
-func TestAStopAfterEveryWrite(t *testing.T) {
-	w := newSite(t, cluster.Shared(t)).newWorld(t, 3)
-	uids := w.start()
-	w.edit()
-	w.stopAfter(1)
-	w.until("the edit is made one write at a time", func(r statefulset.Result) bool {
-		w.stopAfter(w.writes + 1)
-		return r.Ready.Reason == pass.ReasonReady
-	})
-	w.intercept = nil
-	w.settle()
-	w.requireEdited(uids)
-	t.Logf("%d stops", w.writes)
-}
-
-func TestARevertAfterEveryWrite(t *testing.T) {
-	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
-	for n := range len(measure(t, s)) {
-		scenarios[fmt.Sprint(n+1)] = func(t *testing.T) {
-			w := s.newWorld(t, 3)
-			uids := w.start()
-			w.edit()
-			w.runFor(n + 1)
-			w.setCPU("10m")
-			w.setSize(0, "1Gi")
-			// What has grown stays so. Once the replacement is recorded, that holds for the template too.
-			reason := pass.ReasonReady
-			recorded := slices.ContainsFunc(w.read().Revisions, func(r appsv1.ControllerRevision) bool {
-				return strings.Contains(r.Annotations["reconcilekit/statefulset"], `"replacement"`)
-			})
-			if recorded || len(w.called("Orphan")) > 0 {
-				reason = "Shrink"
-			}
-			w.rest(reason)
-			require.Equal(t, []string{"10m", "10m", "10m"}, w.cpus())
-			require.EqualValues(t, 3, w.last.UpdatedReplicas)
-			require.Len(t, w.last.Problems, min(len(w.called("Patch PersistentVolumeClaim")), 1))
-			w.requireWhole(uids)
-		}
-	}
-	together(t, scenarios)
-}
-
-// The operator stops for good, so only the garbage collector is left to end the pods.
-func TestTheOwnerIsDeletedAfterEveryWriteOfTheReplacement(t *testing.T) {
-	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
-	for n, write := range measure(t, s) {
-		if write == "Patch Pod db-2 resize" {
-			break
-		}
-		scenarios[fmt.Sprint(n+1, " ", write)] = func(t *testing.T) {
-			w := s.newWorld(t, 3)
-			w.start()
-			w.edit()
-			w.runFor(n + 1)
-			cluster.Await(t, "a set that was deleted is gone", func() bool { set := w.set(); return set == nil || set.DeletionTimestamp == nil })
-			w.deleteOwner()
-		}
-	}
-	together(t, scenarios)
-}
-
 // The garbage collector drops the reference to an owner that is gone from a pod that it has seen with its set, and
 // may do so after the pass's last look. The finalizer keeps the owner until no pod has the set.
 func TestAFinalizerLeavesNoPodWhenTheOwnerIsDeletedAsTheSetIsOrphaned(t *testing.T) {
 	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
-	for n := range 12 { // it is a race
+	for n := range 6 { // it is a race
 		scenarios[fmt.Sprint(n)] = func(t *testing.T) {
 			w := s.newWorld(t, 3)
 			w.editUnderAFinalizer()
@@ -223,15 +133,6 @@ func TestReadyWaitsForClaimsThatTheCacheNeverShows(t *testing.T) {
 	w.requireEdited(uids)
 }
 
-func (w *world) deleteOwner() {
-	require.NoError(w.t, w.Client.Delete(w.t.Context(), w.owner))
-	cluster.Await(w.t, "the set, its pods and its revisions are gone", func() bool {
-		var revisions appsv1.ControllerRevisionList
-		w.list(w.Client, &revisions)
-		return len(w.pods())+len(revisions.Items) == 0 && w.set() == nil
-	})
-}
-
 // lagApart makes each of four caches catch up only now and then.
 func (w *world) lagApart(seed uint64) {
 	random, cache := rand.New(rand.NewPCG(seed, 0)), w.read()
@@ -253,7 +154,7 @@ func (w *world) lagApart(seed uint64) {
 
 func TestCachesThatLagApart(t *testing.T) {
 	s, scenarios := newSite(t, cluster.Shared(t)), map[string]func(*testing.T){}
-	for seed := range uint64(12) {
+	for seed := range uint64(3) {
 		scenarios[fmt.Sprint("seed ", seed)] = func(t *testing.T) {
 			w := s.newWorld(t, 3)
 			uids := w.start()

@@ -36,5 +36,5 @@ func TestOnTheFakeClient(t *testing.T) {
 		require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(r.Desired), r.Live))
 		require.Equal(t, image, r.Live.Spec.Template.Spec.Containers[0].Image)
 	}
-	require.Equal(t, []pass.Verb{pass.Create, pass.Update}, writes)
+	require.Equal(t, []pass.Verb{pass.Create, pass.Patch}, writes)
 }

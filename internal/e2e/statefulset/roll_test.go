@@ -171,7 +171,7 @@ func TestRolling(t *testing.T) {
 		"a canary is resized in place, and an evicted pod keeps its own revision": func(t *testing.T, w *world) {
 			uids := w.start()
 			w.setCPU("20m")
-			w.settle() // the set's currentRevision stays behind
+			w.settle()
 			w.setPartition(1)
 			w.setCPU("30m")
 			w.settle()
@@ -211,6 +211,7 @@ func TestRolling(t *testing.T) {
 			}
 			w.settle()
 			require.Empty(t, w.called("Update StatefulSet"))
+			require.LessOrEqual(t, len(w.called("Patch StatefulSet")), 1, "only the note is written")
 		},
 	})
 }

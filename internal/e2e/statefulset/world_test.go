@@ -55,6 +55,9 @@ func newSite(t *testing.T, c *cluster.Cluster) *site {
 	for _, m := range rbacMarker.FindAllStringSubmatch(string(doc), -1) {
 		role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{m[1]}, Resources: []string{m[2]}, Verbs: strings.Split(m[3], ";")})
 	}
+	// The doc comment gives these two in words. The owners here are ConfigMaps.
+	role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get"}},
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps/finalizers"}, Verbs: []string{"update"}})
 	s.createGlobal(t, role)
 	s.createGlobal(t, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: s.namespace}},
