@@ -15,6 +15,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/internal/isnil"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/controllerruntime/internal/live"
 )
 
 // Keep brings the owner's children a step closer to these, and returns what your Reconcile should. It is [Kit.Run] and
@@ -56,7 +57,7 @@ func (k *Kit) Run(ctx context.Context, request children.Request) (children.Resul
 }
 
 func (k *Kit) run(ctx context.Context, request children.Request) (children.Result, error) {
-	s, err := k.open(ctx, request)
+	s, err := k.open(ctx, request, &k.waker)
 	if err != nil {
 		return withoutPass(request, err)
 	}
@@ -94,7 +95,7 @@ func withoutPass(request children.Request, err error) (children.Result, error) {
 // Preview is [children.Preview] with the request filled in as [Kit.Run] does. It writes nothing, so a manager that runs
 // no controller and has no leader election can call it while the operator runs. A kind that cannot be listed is an error.
 func (k *Kit) Preview(ctx context.Context, request children.Request) (pass.Preview, error) {
-	s, err := k.open(ctx, request)
+	s, err := k.open(ctx, request, &live.Waker{}) // what is only tried out must not change what wakes the owner
 	if err != nil {
 		return pass.Preview{}, err
 	}
@@ -122,7 +123,7 @@ func (k *Kit) check(owner client.Object) error {
 }
 
 // open fills a request in.
-func (k *Kit) open(ctx context.Context, request children.Request) (*session, error) {
+func (k *Kit) open(ctx context.Context, request children.Request, waker *live.Waker) (*session, error) {
 	if err := k.check(request.Owner); err != nil {
 		return nil, err
 	}
@@ -140,7 +141,7 @@ func (k *Kit) open(ctx context.Context, request children.Request) (*session, err
 			s.request.LastReady = k.memory.lastReady(request.Owner, request.Set)
 		}
 	}
-	if err := s.gather(ctx, k); err != nil {
+	if err := s.gather(ctx, k, waker); err != nil {
 		return nil, err
 	}
 	if !s.hasKeeper {

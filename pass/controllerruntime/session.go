@@ -43,12 +43,12 @@ type session struct {
 	requeue time.Duration
 }
 
-func (s *session) gather(ctx context.Context, k *Kit) (err error) {
+func (s *session) gather(ctx context.Context, k *Kit, waker *live.Waker) (err error) {
 	owner := s.request.Owner
 	if s.listing, err = list(ctx, &s.request, &k.catalog, k.source); err != nil {
 		return err
 	}
-	k.waker.Listen(client.ObjectKeyFromObject(owner), s.request.Set, s.names)
+	waker.Listen(client.ObjectKeyFromObject(owner), s.request.Set, s.names)
 	query := live.Query{Owner: owner, Names: s.names}
 	query.MayHaveKept = len(owner.GetFinalizers()) > 0 && controllerutil.ContainsFinalizer(owner, finalizerOf(k.manager, s.request.Set))
 	if s.found, err = live.Gather(ctx, k.source, &k.catalog, query); err != nil {

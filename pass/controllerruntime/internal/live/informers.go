@@ -27,7 +27,7 @@ const (
 	// A kind that could not be watched is tried again this seldom, so that many owners share one attempt.
 	retryWanted, retryUnwanted = 2 * time.Second, 5 * time.Minute
 	// An informer may take grace to sync before its permissions are in doubt, and patience before the pass gives up.
-	grace, patience = 3 * time.Second, 30 * time.Second
+	grace, patience = 10 * time.Second, 30 * time.Second
 )
 
 // Informers are the Source behind a manager's cache. Each is started when a pass first needs its kind, and only after a
