@@ -106,7 +106,7 @@ func TestBadChoicesOfConfig(t *testing.T) {
 	}
 	for says, child := range map[string]children.Child{
 		"RollOnConfigChange: Required": {Desired: shop.Deployment(), Reloaded: []children.Config{children.ConfigMap("config")}},
-		"need names":                   {Desired: shop.Deployment(), RollOnConfigChange: true, External: make([]children.Config, 1)},
+		"needs a name":                 {Desired: shop.Deployment(), RollOnConfigChange: true, External: make([]children.Config, 1)},
 		"only a Secret or a ConfigMap": {Desired: shop.Deployment(), Derived: derived(children.ConfigMap("config"))},
 		"needs Key, From and Value":    {Desired: shop.Secret("x"), Derived: make([]children.Derived, 1)},
 		"Secret other is no child":     {Desired: shop.Secret("x"), Derived: derived(children.Secret("other"))},

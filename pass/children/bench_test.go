@@ -1,7 +1,6 @@
 package children_test
 
 import (
-	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -50,13 +49,13 @@ var shapes = map[string]shape{
 	}},
 	"rewritten": {
 		children: func(name string) set { return of(typicalDeployment(name)) },
-		webhook:  func(o *loose) { o.Object = merged(o, "spec: {template: {metadata: {labels: {app: b}}}}").Object },
+		webhook:  func(o *loose) { o.Object = merged(o, "metadata: {labels: {app.kubernetes.io/name: theirs}}").Object },
 	},
 }
 
 // settled returns a request for n typed children, and the live object of each.
 func settled(t testing.TB, n int, shape shape) (children.Request, []pass.Object) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	r := s.request
 	r.Owner = s.form(parse("v1 Service owner", "metadata: {namespace: ns, uid: owner-1}, status: {conditions: [{type: Ready, status: 'True'}]}"))
 	for i := 0; len(r.Children) < n; i++ {
@@ -74,11 +73,14 @@ func settled(t testing.TB, n int, shape shape) (children.Request, []pass.Object)
 	var live []pass.Object
 	configMaps, secrets, deployments, services := &corev1.ConfigMapList{}, &corev1.SecretList{}, &appsv1.DeploymentList{}, &corev1.ServiceList{}
 	for _, c := range r.Children {
-		name := reflect.TypeOf(c.Desired).Elem().Name() + " " + c.Desired.GetName()
-		if _, ok := c.Desired.(*appsv1.Deployment); ok {
-			s.rolledOut(name)
-		}
-		live = append(live, s.form(s.get(name)))
+		stored := c.Desired.DeepCopyObject().(pass.Object)
+		stored.SetNamespace("ns")
+		s.cluster.Edit(stored, func() {
+			if d, ok := stored.(*appsv1.Deployment); ok {
+				d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1}
+			}
+		})
+		live = append(live, stored)
 		switch o := live[len(live)-1].(type) {
 		case *corev1.ConfigMap:
 			configMaps.Items = append(configMaps.Items, *o)

@@ -3,7 +3,6 @@ package children_test
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -25,12 +24,12 @@ func rolling(password string, pieces ...string) set {
 	}
 }
 
-func (s *server) checksum() string {
+func (s *world) checksum() string {
 	return s.text("Deployment web", "spec", "template", "metadata", "annotations", "reconcilekit/checksum")
 }
 
 func TestAWorkloadRollsWithWhatItUses(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		s.writes(rolling("one"), "Create ConfigMap c", "Create Secret s", "Patch Secret s", "Create ConfigMap unused", "Create Deployment web")
 		s.quiet(rolling("two")...)
 		s.edit("Secret s", "data: {other: eA==}", labelled)
@@ -51,11 +50,12 @@ func TestAWorkloadRollsWithWhatItUses(t *testing.T) {
 }
 
 func TestEqualSecretsHaveDifferentChecksums(t *testing.T) {
-	a, b := newServer(t, true), newServer(t, true)
-	b.version = 100
-	a.run(rolling("one")...)
-	b.run(rolling("one")...)
-	assert.NotEqual(t, a.checksum(), b.checksum())
+	s := newWorld(t, true)
+	s.run(rolling("one")...)
+	first := s.checksum()
+	s.remove("Secret s")
+	s.run(rolling("one")...)
+	assert.NotEqual(t, first, s.checksum())
 }
 
 func TestChecksumsOfOtherWorkloads(t *testing.T) {
@@ -63,7 +63,7 @@ func TestChecksumsOfOtherWorkloads(t *testing.T) {
 		widget(image("a"), mounting("c")),
 		parse("batch/v1 CronJob j", "spec: {jobTemplate: {"+mounting("c")+"}}"),
 	} {
-		inBothForms(t, func(_ *testing.T, s *server) {
+		inBothForms(t, func(_ *testing.T, s *world) {
 			s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnConfigChange: true})
 			s.writes(set{{Desired: config("c", "data: {b: x}")}, {Desired: workload, RollOnConfigChange: true}}, "Patch ConfigMap c", "Patch "+nameOf(workload))
 		})
@@ -76,12 +76,18 @@ func TestStoredFormats(t *testing.T) {
 	all := append(rolling("one"),
 		children.Child{Desired: role()}, children.Child{Desired: config("lasting"), Outlive: true}, children.Child{Desired: widget()},
 		children.Child{Desired: job(), Recreate: true}, children.Child{Desired: secret("sealed", "one")})
-	inBothForms(t, func(t *testing.T, s *server) {
-		require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/golden/set-v1.json")), &s.objects))
-		s.request.Set, s.version = "a;b", 100
-		before := maps.Clone(s.objects)
+	inBothForms(t, func(t *testing.T, s *world) {
+		var golden state
+		require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/golden/set-v1.json")), &golden))
+		var objects []pass.Object
+		for _, o := range golden {
+			objects = append(objects, o)
+		}
+		s = newWorld(t, s.typed, objects...)
+		s.request.Set = "a;b"
+		before := s.objects()
 		s.writes(all, "Patch Secret s", "Patch Secret sealed", "Patch Widget w")
-		for name, o := range s.objects {
+		for name, o := range s.objects() {
 			assert.Equal(t, before[name].Object["spec"], o.Object["spec"], "only notes are added to %s", name)
 			assert.Equal(t, before[name].Object["data"], o.Object["data"], "only notes are added to %s", name)
 		}
@@ -89,12 +95,12 @@ func TestStoredFormats(t *testing.T) {
 		s.request.MayPruneData = func(pass.Object) bool { return true }
 		s.run()
 		s.run()
-		assert.Empty(t, s.objects)
+		assert.Empty(t, s.objects())
 	})
 }
 
 func TestAWorkloadDoesNotWaitForAnInputThatIsRefused(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.refuse = refusing(errForbidden, "Create Secret")
 	requireNotReady(t, s.run(rolling("one")...), "Progressing", "Deployment web")
 	s.refuse = nil
@@ -106,7 +112,7 @@ func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {
 		"it reads what is not the set's":    mounting("theirs"),
 		"no container sees its pull secret": pods("imagePullSecrets: [{name: s}]"),
 	} {
-		s := newServer(t, true)
+		s := newWorld(t, true)
 		s.run(children.Child{Desired: secret("s", "x")}, children.Child{Desired: deployment("web", use), RollOnConfigChange: true})
 		assert.Empty(t, s.checksum(), name)
 	}
@@ -115,16 +121,19 @@ func TestAWorkloadWithoutInputsHasNoChecksum(t *testing.T) {
 func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
 	template := pods("containers: [{name: app, image: a}], volumes: [{name: v, configMap: {name: c}}]")
 	annotated := "spec: {template: {metadata: {annotations: {a: b}}}}"
-	byHand := parse("apps/v1 Deployment w", template)
-	byHand.Object["spec"].(map[string]any)["template"].(map[string]any)["metadata"] = map[string]any{"annotations": map[string]string{"a": "b"}}
+	byHand := parse("apps/v1 Deployment w", template, selecting)
+	byHand.Object["spec"].(map[string]any)["template"].(map[string]any)["metadata"] = map[string]any{
+		"annotations": map[string]string{"a": "b"}, "labels": map[string]string{"app": "a"},
+	}
 	workloads := map[string]*loose{
 		"a CronJob has it deeper":     parse("batch/v1 CronJob w", "spec: {jobTemplate: {"+template+"}}", "spec: {jobTemplate: {"+annotated+"}}"),
+		"a Job":                       parse("batch/v1 Job w", template, annotated, pods("restartPolicy: Never")),
 		"a template behind a pointer": parse("v1 ReplicationController w", template, annotated),
 	}
-	for _, kind := range []string{"apps/v1 DaemonSet", "apps/v1 Deployment", "apps/v1 ReplicaSet", "apps/v1 StatefulSet", "batch/v1 Job"} {
-		workloads[kind] = parse(kind+" w", template, annotated)
+	for _, kind := range []string{"apps/v1 DaemonSet", "apps/v1 Deployment", "apps/v1 ReplicaSet", "apps/v1 StatefulSet"} {
+		workloads[kind] = parse(kind+" w", template, annotated, selecting)
 	}
-	reference := newServer(t, false)
+	reference := newWorld(t, false)
 	reference.request.Children = set{{Desired: config("c")}, {Desired: byHand, RollOnConfigChange: true}}
 	must(children.Run(reference.request, reference.send))
 	want := reference.text("Deployment w", "spec", "template", "metadata", "annotations", "reconcilekit/checksum")
@@ -132,7 +141,7 @@ func TestEveryFormOfAWorkloadGetsTheSameChecksum(t *testing.T) {
 	require.Equal(t, "b", reference.text("Deployment w", "spec", "template", "metadata", "annotations", "a"))
 	for name, workload := range workloads {
 		t.Run(name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				s.run(children.Child{Desired: config("c")}, children.Child{Desired: workload, RollOnConfigChange: true})
 				assert.Contains(t, string(must(s.get(nameOf(workload)).MarshalJSON())), `{"a":"b","reconcilekit/checksum":"`+want+`"}`)
 			})
@@ -146,7 +155,7 @@ func TestHowAnInputIsNamedDoesNotChangeTheChecksum(t *testing.T) {
 		for i, item := range items {
 			volumes = append(volumes, fmt.Sprintf("{name: v%d, configMap: {name: c, items: [%s]}}", i, item))
 		}
-		s := newServer(t, true)
+		s := newWorld(t, true)
 		s.run(children.Child{Desired: config("c", "data: {b: two}")},
 			children.Child{Desired: deployment("web", pods("volumes: ["+strings.Join(volumes, ", ")+"]")), RollOnConfigChange: true})
 		return s.checksum()
@@ -165,14 +174,14 @@ func TestHowAnInputIsNamedDoesNotChangeTheChecksum(t *testing.T) {
 }
 
 func TestPodsAreNotRolledOntoAnInputThatIsMissing(t *testing.T) {
-	inBothForms(t, func(_ *testing.T, s *server) {
+	inBothForms(t, func(_ *testing.T, s *world) {
 		s.run(rolling("one")...)
-		delete(s.objects, "ConfigMap c")
+		s.remove("ConfigMap c")
 		s.refuse = refusing(errForbidden, "Create")
 		s.writes(rolling("one"), "Create ConfigMap c")
 		s.refuse = nil
 		s.writes(rolling("one"), "Create ConfigMap c")
-		delete(s.objects, "ConfigMap c")
+		s.remove("ConfigMap c")
 		s.writes(rolling("one", "data: {a: two}"), "Create ConfigMap c", "Patch ConfigMap unused", "Patch Deployment web")
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
@@ -23,7 +24,7 @@ import (
 )
 
 func TestCreatesUpdatesAndSettles(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		all := of(deployment("web"), config("c", "data: {b: two}"))
 		result := s.writes(all, "Create ConfigMap c", "Create Deployment web")
 		requireNotReady(t, result, "Progressing", "Deployment web: ")
@@ -49,15 +50,18 @@ func TestCreatesUpdatesAndSettles(t *testing.T) {
 }
 
 func TestAnUpdateKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
-	s := newServer(t, true)
-	s.run(of(deployment("web"))...)
-	s.edit("Deployment web", pods("newField: x"))
-	s.writes(of(deployment("web", "spec: {replicas: 2}")), "Patch Deployment web")
-	assert.Equal(t, "x", s.text("Deployment web", "spec", "template", "spec", "newField"))
+	s, desired := newWorld(t, true), &shop.App{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "inner"}}
+	s.put(parse("example.com/v1 App inner", controlled, "spec: {edits: 1, newField: x}"))
+	live := &shop.App{}
+	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(s.get("App inner").Object, live))
+	desired.Spec.Edits = 2
+	s.cache, s.request.Scheme, s.request.Live = state{}, shop.Scheme, []runtime.Object{live}
+	s.writes(set{{Desired: desired}}, "Patch App inner")
+	assert.Equal(t, map[string]any{"edits": int64(2), "newField": "x"}, s.get("App inner").Object["spec"])
 }
 
 func TestExactLeavesTheMarkAndTheReference(t *testing.T) {
-	inBothForms(t, func(_ *testing.T, s *server) {
+	inBothForms(t, func(_ *testing.T, s *world) {
 		all := set{{Desired: config("c"), Options: []specdiff.Option{specdiff.Exact()}}}
 		s.writes(all, "Create ConfigMap c")
 		s.quiet(all...)
@@ -95,7 +99,7 @@ func TestWhoseAnObjectIs(t *testing.T) {
 	for _, tt := range tests {
 		for _, mode := range []struct{ adopt, cached bool }{{false, true}, {false, false}, {true, true}, {true, false}} {
 			t.Run(fmt.Sprintf("%s/%+v", tt.name, mode), func(t *testing.T) {
-				s := newServer(t, true)
+				s := newWorld(t, true)
 				if !mode.cached {
 					s.freeze()
 				}
@@ -104,7 +108,7 @@ func TestWhoseAnObjectIs(t *testing.T) {
 				result := s.run(c)
 				if mode.adopt && !tt.adopting || !mode.adopt && !tt.plain {
 					requireNotReady(t, result, pass.ReasonNotOurs, "ConfigMap c")
-					assert.Same(t, before, s.get("ConfigMap c"))
+					assert.Equal(t, before, s.get("ConfigMap c"))
 					assert.Len(t, result.Problems, 1)
 					assert.Empty(t, result.Events)
 					assert.GreaterOrEqual(t, result.RequeueAfter, 30*time.Second)
@@ -121,7 +125,7 @@ func TestWhoseAnObjectIs(t *testing.T) {
 }
 
 func TestAQuotaDoesNotHideAChildThatTheCacheLacks(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.freeze()
 	s.run(of(config("c"))...)
 	s.refuse = refusing(errForbidden, "Create")
@@ -131,7 +135,7 @@ func TestAQuotaDoesNotHideAChildThatTheCacheLacks(t *testing.T) {
 }
 
 func TestAProblemBehindAnUnreadyChildChangesReady(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	before := s.run(of(deployment("web"))...)
 	s.refuse = refusing(errForbidden, "Create")
 	after := s.run(append(of(deployment("web"), widget()), children.Child{Disabled: true})...)
@@ -151,21 +155,21 @@ func TestOneFailureDoesNotStopItsWave(t *testing.T) {
 		{"a timeout is an error", errTimeout, pass.ReasonCallFailed, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, true)
+			s := newWorld(t, true)
 			s.refuse = refusing(tt.cause, "Create ConfigMap a")
 			result, err := s.try(append(of(config("a"), config("b")), children.Child{Desired: config("c"), Wave: 1})...)
 			assert.Equal(t, tt.isError, errors.Is(err, tt.cause))
 			require.NotErrorIs(t, err, pass.ErrInvalid)
 			assert.Equal(t, tt.isError, len(result.Problems) == 0)
 			requireNotReady(t, result, tt.reason, "ConfigMap a")
-			assert.Contains(t, s.objects, "ConfigMap b")
-			assert.NotContains(t, s.objects, "ConfigMap c")
+			assert.Contains(t, s.objects(), "ConfigMap b")
+			assert.NotContains(t, s.objects(), "ConfigMap c")
 		})
 	}
 }
 
 func TestAStaleCopyIsRoutine(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(config("c"))...)
 	s.freeze()
 	changed := of(config("c", "data: {a: two}"))
@@ -178,7 +182,7 @@ func TestAStaleCopyIsRoutine(t *testing.T) {
 }
 
 func TestAStaleOwnerUndoesNothing(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.request.Owner.SetGeneration(2)
 	s.run(of(config("new"), job(image("b")))...)
 	s.request.Owner.SetGeneration(1)
@@ -186,7 +190,7 @@ func TestAStaleOwnerUndoesNothing(t *testing.T) {
 }
 
 func TestRewrittenValuesSettle(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		s.webhook = func(o *loose) {
 			if !strings.Contains(fmt.Sprint(o.Object["spec"]), "mirror") {
 				o.Object = merged(o, image("mirror")).Object
@@ -212,14 +216,14 @@ func TestRewrittenValuesSettle(t *testing.T) {
 }
 
 func TestAValueThatIsRewrittenAnewEachTimeSettles(t *testing.T) {
-	s := newServer(t, false)
-	s.webhook = func(o *loose) { o.Object = merged(o, "data: {a: v"+strconv.Itoa(s.version)+"}").Object }
+	s := newWorld(t, false)
+	s.webhook = func(o *loose) { o.Object = merged(o, "data: {a: v"+strconv.Itoa(len(s.calls))+"}").Object }
 	s.writes(of(config("c")), "Create ConfigMap c", "Patch ConfigMap c", "Patch ConfigMap c")
 	s.quiet(of(config("c"))...)
 }
 
 func TestARewrittenSecretStillTakesANewValue(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		s.webhook = func(o *loose) { o.Object = merged(o, "data: {password: c2VhbGVk}").Object }
 		s.run(of(secret("s", "one"))...)
 		s.quiet(of(secret("s", "one"))...)
@@ -230,7 +234,7 @@ func TestARewrittenSecretStillTakesANewValue(t *testing.T) {
 }
 
 func TestADroppedValueIsAProblemAndNoLoop(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	s.webhook = func(o *loose) { unstructured.RemoveNestedField(o.Object, "spec", "color") }
 	s.run(of(widget())...)
 	result := s.quiet(of(widget())...)
@@ -243,7 +247,7 @@ func TestADroppedValueIsAProblemAndNoLoop(t *testing.T) {
 }
 
 func TestOnce(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		generated := func(password string, pieces ...string) set {
 			return set{{Desired: merged(secret("s", password), pieces...), Once: []string{"data.password"}, Recreate: true}}
 		}
@@ -266,7 +270,7 @@ func TestOnce(t *testing.T) {
 
 func TestOnceWithStringData(t *testing.T) {
 	for _, path := range []string{"data.password", "stringData.password"} {
-		s := newServer(t, true)
+		s := newWorld(t, true)
 		generated := func(password string) set {
 			return set{{Desired: parse("v1 Secret s", "stringData: {password: "+password+"}"), Once: []string{path}}}
 		}
@@ -291,7 +295,7 @@ func TestOnceFillsWhatIsMissingAndNothingElse(t *testing.T) {
 		{"a value of another kind", config("s", "data: {b: x}"), []string{"data.a"}, "data: {a: null}"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(_ *testing.T, s *server) {
+			inBothForms(t, func(_ *testing.T, s *world) {
 				all := set{{Desired: tt.desired, Once: tt.once}}
 				s.run(all...)
 				s.quiet(all...)
@@ -309,7 +313,7 @@ func TestChildrenThatShareANameAreKeptApart(t *testing.T) {
 		in := "metadata: {namespace: n" + strconv.Itoa(i) + "}"
 		all = append(all, of(config("same", in), merged(secret("same", "x"), in))...)
 	}
-	r := newServer(t, true).request
+	r := newWorld(t, true).request
 	r.Children = all
 	for _, want := range []int{len(all), 0} {
 		result, err := children.Run(r, func(call pass.Call) error {
@@ -324,7 +328,7 @@ func TestChildrenThatShareANameAreKeptApart(t *testing.T) {
 func TestNoSecretValueIsShown(t *testing.T) {
 	const password, encoded = "hunter2", "aHVudGVyMg"
 	for _, cause := range []error{nil, errInvalid("data", password), errors.New("cannot send " + encoded)} {
-		s := newServer(t, true)
+		s := newWorld(t, true)
 		s.run(of(secret("s", "old"))...)
 		var shown []any
 		s.refuse = func(call pass.Call) error {
@@ -340,10 +344,10 @@ func TestNoSecretValueIsShown(t *testing.T) {
 }
 
 func TestAChildThatIsCachedAsMetadataIsRead(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(secret("s", "one"), secret("gone", "x"))...)
 	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
-	for _, o := range s.objects {
+	for _, o := range s.objects() {
 		list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: s.form(o).(*corev1.Secret).ObjectMeta})
 	}
 	s.cache, s.request.Live = state{}, []runtime.Object{list}
@@ -356,7 +360,7 @@ func TestAChildThatIsCachedAsMetadataIsRead(t *testing.T) {
 }
 
 func TestTheBetterOfTwoCopiesCounts(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(config("c", "data: {a: old}"))...)
 	old := s.get("ConfigMap c")
 	s.run(of(config("c"))...)
@@ -371,7 +375,7 @@ func TestTheBetterOfTwoCopiesCounts(t *testing.T) {
 }
 
 func TestUnstructuredAsPeopleWriteIt(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	w := &loose{Object: map[string]any{
 		"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": "w", "namespace": "ns"},
 		"spec": map[string]any{"size": 1, "tags": []string{"a"}, "items": []any{}},
@@ -436,7 +440,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, false)
+			s := newWorld(t, false)
 			s.request.Children = of(config("c"))
 			tt.change(&s.request)
 			result, err := children.Run(s.request, s.send)
@@ -446,12 +450,12 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 			assert.Empty(t, s.calls)
 		})
 	}
-	_, err := children.Run(newServer(t, false).request, nil)
+	_, err := children.Run(newWorld(t, false).request, nil)
 	require.ErrorIs(t, err, pass.ErrInvalid)
 }
 
 func TestLiveTellsTheScopeOfACustomKind(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	s.put(widget())
 	s.put(parse("example.com/v1 Global other"))
 	s.run(of(parse("example.com/v1 Widget mine"), parse("example.com/v1 Global mine", inNamespace))...)
@@ -461,7 +465,7 @@ func TestLiveTellsTheScopeOfACustomKind(t *testing.T) {
 }
 
 func TestASendThatOnlyRecords(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(config("c"), job())...)
 	r := s.request
 	r.Live = []runtime.Object{s.get("ConfigMap c"), s.get("Job migrate")}
@@ -483,7 +487,7 @@ func TestASendThatOnlyRecords(t *testing.T) {
 }
 
 func TestNotingARewriteIsAWriteLikeAnyOther(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.webhook = func(o *loose) { o.Object = merged(o, "data: {a: theirs}").Object }
 	s.refuse = func(call pass.Call) error {
 		if call.Verb != pass.Patch {
@@ -510,7 +514,7 @@ func TestASecondWriteThatFailsIsNotLost(t *testing.T) {
 		{"the changes beside an immutable one", errInvalid("spec.color", "is fixed"), nil, pass.ReasonCallFailed},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, false)
+			s := newWorld(t, false)
 			s.run(of(widget())...)
 			answers := []error{tt.first, errTimeout}
 			s.webhook, s.refuse = tt.webhook, func(call pass.Call) (err error) {
@@ -527,7 +531,7 @@ func TestASecondWriteThatFailsIsNotLost(t *testing.T) {
 }
 
 func TestAFixtureWithoutAVersionKeepsItsValuesOfOnce(t *testing.T) {
-	r := newServer(t, true).request
+	r := newWorld(t, true).request
 	r.Live = []runtime.Object{merged(secret("s", "old"), controlled)}
 	r.Children = set{{Desired: secret("s", "new"), Once: []string{"data.password"}}}
 	var patches string
@@ -540,13 +544,13 @@ func TestAFixtureWithoutAVersionKeepsItsValuesOfOnce(t *testing.T) {
 }
 
 func TestANewSecretCarriesNoDigestOfItsValues(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(children.Child{Desired: secret("s", "weak"), Recreate: true})
 	assert.NotContains(t, s.get("Secret s").GetAnnotations(), "reconcilekit/rewritten")
 }
 
 func TestAListThatAnotherManagerSetsIsReported(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		withArgs := func(args, image string) *loose {
 			return deployment("d", pods("containers: [{name: app, image: "+image+", args: ["+args+"]}]"))
 		}
@@ -567,7 +571,7 @@ func TestAReferenceThatDesiredDropsIsRemoved(t *testing.T) {
 		"without options": nil, "beside any": {specdiff.Ignore("data.b")}, "under Exact": {specdiff.Exact()},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				s.run(children.Child{Desired: config("c", "metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: other}]}"), Options: options})
 				all := set{{Desired: config("c"), Options: options}}
 				s.writes(all, "Patch ConfigMap c")

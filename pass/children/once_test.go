@@ -27,7 +27,7 @@ func TestFillingOneValueHarmsNoOther(t *testing.T) {
 			nil, map[string]any{"b": "Yg=="}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				child := func(content string) children.Child {
 					return children.Child{Desired: parse("v1 Secret s", content), Once: []string{"data.a", "data.b"}, Options: tt.options}
 				}
@@ -41,7 +41,7 @@ func TestFillingOneValueHarmsNoOther(t *testing.T) {
 }
 
 func TestAFilledValueReplacesItsAlternative(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	env := func(source string) string {
 		return pods("containers: [{name: app, image: a, env: [{name: P, " + source + "}]}]")
 	}
@@ -70,7 +70,7 @@ func TestOnceSettlesBesideAWebhook(t *testing.T) {
 		{"a Secret's key is dropped", "v1 Secret s", "stringData: {user: u, p: v%d}", "data.p", dropping("data", "p"), true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				generated := func(n int) children.Child {
 					return children.Child{Desired: parse(tt.head, fmt.Sprintf(tt.content, n)), Once: []string{tt.once}}
 				}
@@ -95,7 +95,7 @@ func TestOnceUnderExactKeepsAKeyThatDesiredLacks(t *testing.T) {
 		{"the whole map", "stringData"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				generated := func(entries string) children.Child {
 					return children.Child{Desired: parse("v1 Secret s", "stringData: "+entries), Once: []string{tt.once}, Options: []specdiff.Option{specdiff.Exact()}}
 				}

@@ -17,7 +17,7 @@ import (
 )
 
 func TestPrunesOnlyWhatTheSetMade(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		s.request.Set = "other"
 		s.run(of(config("other-set"))...)
 		s.request.Set, s.request.Manager = "", "other"
@@ -37,7 +37,7 @@ func TestPrunesOnlyWhatTheSetMade(t *testing.T) {
 }
 
 func TestADisabledChildIsPruned(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(config("ours"))...)
 	s.put(config("before", controlled))
 	s.put(config("theirs", inNamespace))
@@ -50,38 +50,38 @@ func TestADisabledChildIsPruned(t *testing.T) {
 func TestPruningFromAStaleCopy(t *testing.T) {
 	for _, tt := range []struct {
 		name   string
-		change func(*server)
+		change func(*world)
 		stays  bool
 	}{
-		{"its status has changed", func(s *server) { s.edit("Widget w", "status: {a: b}") }, false},
-		{"it is gone", func(s *server) { delete(s.objects, "Widget w") }, false},
-		{"it was given away", func(s *server) { s.edit("Widget w", "metadata: {ownerReferences: null}") }, true},
-		{"another has taken its name", func(s *server) {
+		{"its status has changed", func(s *world) { s.edit("Widget w", "status: {a: b}") }, false},
+		{"it is gone", func(s *world) { s.remove("Widget w") }, false},
+		{"it was given away", func(s *world) { s.edit("Widget w", "metadata: {ownerReferences: null}") }, true},
+		{"another has taken its name", func(s *world) {
 			o := s.get("Widget w")
-			delete(s.objects, "Widget w")
+			s.remove("Widget w")
 			s.put(merged(o, "metadata: {annotations: null}"))
 		}, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, false)
+			s := newWorld(t, false)
 			s.run(of(widget())...)
 			s.freeze()
 			tt.change(s)
 			s.run()
-			assert.Equal(t, tt.stays, s.objects["Widget w"] != nil)
+			assert.Equal(t, tt.stays, s.objects()["Widget w"] != nil)
 		})
 	}
 }
 
 func TestARefusedPruneIsNotReady(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	s.run(of(widget())...)
 	s.refuse = refusing(errForbidden, "Delete")
 	requireNotReady(t, s.run(), pass.ReasonRefused, "Widget w: the server refused to delete it")
 }
 
 func TestDataStaysUnlessTheCallerSaysOtherwise(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(claim(), parse("v1 Namespace n1"), parse("v1 PersistentVolume v"), parse("apiextensions.k8s.io/v1 CustomResourceDefinition d"))...)
 	result := s.quiet()
 	requireReady(t, result)
@@ -92,7 +92,7 @@ func TestDataStaysUnlessTheCallerSaysOtherwise(t *testing.T) {
 }
 
 func TestAConfigStaysThroughARollout(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		s.run(of(config("old"), deployment("web", mounting("old")))...)
 		s.rolledOut("Deployment web")
 		all := of(config("new"), deployment("web", mounting("new")))
@@ -111,7 +111,7 @@ func TestAConfigStaysThroughARollout(t *testing.T) {
 }
 
 func TestAConfigStaysThoughTheCacheHidesTheRollout(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	first := of(config("a"), deployment("web", mounting("a")))
 	s.run(first...)
 	s.rolledOut("Deployment web")
@@ -126,7 +126,7 @@ func TestAConfigStaysThoughTheCacheHidesTheRollout(t *testing.T) {
 
 func TestWhatKeepsAnInput(t *testing.T) {
 	env := func(text string) string { return pods("initContainers: [{name: i, image: a, " + text + "}]") }
-	edited := "metadata: {generation: 1}"
+	edited := "metadata: {generation: 2}"
 	tests := []struct {
 		name        string
 		input, user *loose
@@ -148,10 +148,10 @@ func TestWhatKeepsAnInput(t *testing.T) {
 		{"a CronJob", config("x"), parse("batch/v1 CronJob c", "spec: {jobTemplate: {"+mounting("x")+"}}"), true},
 		{"an earlier run of a CronJob", config("x"), parse("batch/v1 CronJob c", edited, "spec: {schedule: a}, status: {active: [{name: j}]}"), true},
 		{"a pod", config("x"), parse("v1 Pod p", "spec: {volumes: [{name: v, configMap: {name: x}}]}"), true},
-		{"outdated pods under OnDelete", config("x"), parse("apps/v1 StatefulSet s", image("a"), "status: {replicas: 2, updatedReplicas: 1}"), true},
-		{"outdated daemons", config("x"), parse("apps/v1 DaemonSet s", image("a"), "status: {currentNumberScheduled: 1}"), true},
-		{"an edited ReplicaSet", config("x"), parse("apps/v1 ReplicaSet s", edited, image("a"), "status: {observedGeneration: 2, replicas: 1}"), true},
-		{"a ReplicaSet as it was made", config("x"), parse("apps/v1 ReplicaSet s", image("a"), "status: {replicas: 1}"), false},
+		{"outdated pods under OnDelete", config("x"), parse("apps/v1 StatefulSet s", selecting, image("a"), "status: {replicas: 2, updatedReplicas: 1}"), true},
+		{"outdated daemons", config("x"), parse("apps/v1 DaemonSet s", selecting, image("a"), "status: {currentNumberScheduled: 1}"), true},
+		{"an edited ReplicaSet", config("x"), parse("apps/v1 ReplicaSet s", selecting, edited, image("a"), "status: {observedGeneration: 2, replicas: 1}"), true},
+		{"a ReplicaSet as it was made", config("x"), parse("apps/v1 ReplicaSet s", selecting, image("a"), "status: {replicas: 1}"), false},
 		{"a custom workload", config("x"), widget(image("a"), mounting("x")), true},
 		{"a custom workload that rolls", config("x"), widget(edited, image("a"), "status: {phase: Updating}"), true},
 		{"a custom workload at rest", config("x"), widget(edited, image("a"), "status: {phase: Ready}"), false},
@@ -159,18 +159,18 @@ func TestWhatKeepsAnInput(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
+				s = newWorld(t, s.typed, merged(tt.user, controlled))
 				s.run(of(tt.input)...)
-				s.put(merged(tt.user, controlled))
 				s.run()
-				assert.Equal(t, tt.stays, s.objects[nameOf(tt.input)] != nil)
+				assert.Equal(t, tt.stays, s.objects()[nameOf(tt.input)] != nil)
 			})
 		})
 	}
 }
 
 func TestChildrenWithoutAReference(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		all := append(of(config("near"), config("far", "metadata: {namespace: far}"), merged(role(), inNamespace), parse("example.com/v1 Global g")),
 			children.Child{Desired: config("lasting"), Outlive: true})
 		assert.False(t, s.run(all...).Finalized)
@@ -183,8 +183,8 @@ func TestChildrenWithoutAReference(t *testing.T) {
 		assert.False(t, ok)
 		s.quiet(all...)
 
-		s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
-		delete(s.objects, "ConfigMap near")
+		s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: s.request.Now})
+		s.remove("ConfigMap near")
 		s.edit("Global g", "metadata: {finalizers: [a.io/b]}")
 		s.freeze()
 		delete(s.cache, "ClusterRole reader")
@@ -192,7 +192,7 @@ func TestChildrenWithoutAReference(t *testing.T) {
 		requireNotReady(t, result, pass.ReasonOwnerDeleting, "being deleted")
 		assert.False(t, result.Finalized)
 		assert.False(t, s.writes(all).Finalized, "one is still terminating")
-		delete(s.objects, "Global g")
+		s.remove("Global g")
 		s.refuse = refusing(errForbidden, "Get ClusterRole")
 		assert.False(t, s.run(all...).Finalized, "one cannot be read")
 		s.refuse, s.cache = nil, nil
@@ -205,18 +205,18 @@ func TestChildrenWithoutAReference(t *testing.T) {
 func TestAnOrphanIsNotTiedToADeletedOwner(t *testing.T) {
 	for _, tt := range []struct {
 		name   string
-		change func(*server)
+		change func(*world)
 		reason string
 	}{
-		{"the owner lives", func(*server) {}, pass.ReasonReady},
-		{"it is being deleted", func(s *server) { s.edit("App shop", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}") }, pass.ReasonStale},
-		{"it is gone", func(s *server) { delete(s.objects, "App shop") }, pass.ReasonStale},
-		{"another has its name", func(s *server) { s.edit("App shop", "metadata: {uid: another}") }, pass.ReasonStale},
-		{"the read fails", func(s *server) { s.refuse = refusing(assert.AnError, "Get App") }, pass.ReasonCallFailed},
-		{"the operator may not get it", func(s *server) { s.refuse = refusing(errForbidden, "Get App") }, pass.ReasonReady},
+		{"the owner lives", func(*world) {}, pass.ReasonReady},
+		{"it is being deleted", func(s *world) { s.cluster.Delete(s.get("App shop"), metav1.DeletePropagationOrphan) }, pass.ReasonStale},
+		{"it is gone", func(s *world) { s.remove("App shop") }, pass.ReasonStale},
+		{"another has its name", func(s *world) { s.remove("App shop"); s.put(s.request.Owner.(*loose)) }, pass.ReasonStale},
+		{"the read fails", func(s *world) { s.refuse = refusing(assert.AnError, "Get App") }, pass.ReasonCallFailed},
+		{"the operator may not get it", func(s *world) { s.refuse = refusing(errForbidden, "Get App") }, pass.ReasonReady},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, true)
+			s := newWorld(t, true)
 			s.request.Owner = s.put(s.request.Owner.(*loose))
 			s.run(of(config("c"))...)
 			s.edit("ConfigMap c", "metadata: {ownerReferences: null}")
@@ -230,7 +230,7 @@ func TestAnOrphanIsNotTiedToADeletedOwner(t *testing.T) {
 }
 
 func TestOutliveCanBeSwitched(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(config("c"))...)
 	s.writes(set{{Desired: config("c"), Outlive: true}}, "Patch ConfigMap c")
 	assert.Empty(t, s.get("ConfigMap c").GetOwnerReferences())
@@ -239,10 +239,10 @@ func TestOutliveCanBeSwitched(t *testing.T) {
 }
 
 func TestAClusterScopedOwnerOwnsAnywhere(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.request.Owner.SetNamespace("")
 	s.run(of(config("c", inNamespace), role())...)
-	for _, o := range s.objects {
+	for _, o := range s.objects() {
 		assert.True(t, metav1.IsControlledBy(o, s.request.Owner))
 	}
 }
@@ -252,17 +252,17 @@ func TestADamagedOrNewerMarkPrunesNothing(t *testing.T) {
 	for mark, pruned := range map[string]bool{
 		"1;1;owned" + rest: true, "2;1;owned" + rest: false, "1;owned" + rest: false, "1;x;owned" + rest: false, "1;1;other" + rest: false, "1;1;owned;a": false,
 	} {
-		s := newServer(t, true)
+		s := newWorld(t, true)
 		s.put(config("c", controlled, "metadata: {annotations: {"+markKey+": '"+mark+"'}}"))
 		s.run()
-		assert.Equal(t, pruned, len(s.objects) == 0, mark)
+		assert.Equal(t, pruned, len(s.objects()) == 0, mark)
 	}
 	_, _, ok := children.OwnerOf(nil)
 	assert.False(t, ok)
 }
 
 func TestAWorkloadThatIsCachedAsMetadataMayUseAnything(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(config("c"))...)
 	s.request.Live = []runtime.Object{&metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
@@ -272,11 +272,11 @@ func TestAWorkloadThatIsCachedAsMetadataMayUseAnything(t *testing.T) {
 }
 
 func TestWhatNoWatchCoversIsPolled(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	all := of(deployment("web", "metadata: {namespace: far}"))
 	assert.Positive(t, s.run(all...).RequeueAfter)
 	s.edit("Deployment web", "metadata: {finalizers: [a.io/b]}")
-	s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+	s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: s.request.Now})
 	assert.Positive(t, s.run(all...).RequeueAfter)
 }
 
@@ -295,10 +295,10 @@ func TestOnlyAWholeMarkOfItsOwnPrunesAnObject(t *testing.T) {
 		{"or too few parts", "1;1;owned;", false},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, true)
+			s := newWorld(t, true)
 			s.put(config("c", controlled, "metadata: {annotations: {"+markKey+": '"+tt.mark+"'}}"))
 			s.run()
-			assert.Equal(t, tt.pruned, len(s.objects) == 0)
+			assert.Equal(t, tt.pruned, len(s.objects()) == 0)
 		})
 	}
 }
@@ -313,13 +313,13 @@ func TestAKindThatTheServerLacksIsNotWaitedFor(t *testing.T) {
 		{"one that may not be read may exist", errForbidden, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			s := newServer(t, true)
+			s := newWorld(t, true)
 			s.run(of(config("old"))...)
 			s.refuse = refusing(tt.answer, "Get Widget", "Create Widget")
 			all := of(widget(image("a"), "metadata: {namespace: far}"), widget(image("a")))
 			s.run(all...)
-			assert.Equal(t, tt.waits, s.objects["ConfigMap old"] != nil, "by pruning")
-			s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
+			assert.Equal(t, tt.waits, s.objects()["ConfigMap old"] != nil, "by pruning")
+			s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: s.request.Now})
 			assert.Equal(t, tt.waits, !s.run(all...).Finalized, "by the finalizer")
 		})
 	}

@@ -19,7 +19,7 @@ var recreation = []string{"TryCreate Job migrate", "Delete Job migrate", "Create
 
 func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
 	statefulSet := func(service string) *loose {
-		return parse("apps/v1 StatefulSet db", "spec: {serviceName: "+service+"}")
+		return parse("apps/v1 StatefulSet db", "spec: {serviceName: "+service+"}", image("a"), selecting)
 	}
 	tests := []struct {
 		name          string
@@ -32,7 +32,7 @@ func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				s.run(children.Child{Desired: tt.before, Recreate: tt.recreate})
 				all := set{{Desired: merged(tt.after, labelled), Recreate: tt.recreate}}
 				requireNotReady(t, s.writes(all, "Patch "+nameOf(tt.after)), pass.ReasonImmutable, "spec.")
@@ -44,7 +44,7 @@ func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
 }
 
 func TestRecreateHappensOnce(t *testing.T) {
-	inBothForms(t, func(_ *testing.T, s *server) {
+	inBothForms(t, func(_ *testing.T, s *world) {
 		s.run(children.Child{Desired: job(), Recreate: true})
 		s.freeze()
 		all := set{{Desired: job(image("b")), Recreate: true}}
@@ -57,25 +57,25 @@ func TestRecreateHappensOnce(t *testing.T) {
 }
 
 func TestRecreateWaitsForTheOldObject(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(job())...)
 	s.edit("Job migrate", "metadata: {finalizers: [a.io/b]}")
 	all := set{{Desired: job(image("b")), Recreate: true}}
 	requireNotReady(t, s.writes(all, recreation[:2]...), children.ReasonRecreating, "Job migrate")
 	assert.Positive(t, s.quiet(all...).RequeueAfter)
-	delete(s.objects, "Job migrate")
+	s.remove("Job migrate")
 	s.writes(all, "Create Job migrate")
 }
 
 func TestRecreateDeletesNothingThatItCannotReplace(t *testing.T) {
 	all := set{{Desired: job(image("b")), Recreate: true, Wave: 1}}
-	for name, prepare := range map[string]func(*server) set{
-		"the new one is invalid":     func(s *server) set { s.refuse = refusing(errInvalid("spec", "bad"), "TryCreate"); return all },
-		"the old one cannot be read": func(s *server) set { s.refuse = refusing(errForbidden, "Get"); return all },
-		"its wave has not come":      func(*server) set { return append(of(deployment("web")), all...) },
+	for name, prepare := range map[string]func(*world) set{
+		"the new one is invalid":     func(s *world) set { s.refuse = refusing(errInvalid("spec", "bad"), "TryCreate"); return all },
+		"the old one cannot be read": func(s *world) set { s.refuse = refusing(errForbidden, "Get"); return all },
+		"its wave has not come":      func(*world) set { return append(of(deployment("web")), all...) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newServer(t, true)
+			s := newWorld(t, true)
 			s.run(of(job())...)
 			assert.False(t, s.run(prepare(s)...).Children[0].Ready)
 			assert.NotContains(t, s.calls, "Delete Job migrate")
@@ -84,7 +84,7 @@ func TestRecreateDeletesNothingThatItCannotReplace(t *testing.T) {
 }
 
 func TestAChildFromBeforeIsMarkedAndThenRecreated(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.put(job(controlled))
 	s.writes(set{{Desired: job(image("b")), Recreate: true}}, append([]string{"Patch Job migrate"}, recreation...)...)
 }
@@ -92,7 +92,7 @@ func TestAChildFromBeforeIsMarkedAndThenRecreated(t *testing.T) {
 func TestARewrittenImmutableValueIsNoCauseToRecreate(t *testing.T) {
 	for name, stopped := range map[string]bool{"in one pass": false, "stopped after the creation": true} {
 		t.Run(name, func(t *testing.T) {
-			s := newServer(t, true)
+			s := newWorld(t, true)
 			s.webhook = func(o *loose) { o.Object = merged(o, image("mirror")).Object }
 			all := set{{Desired: job(), Recreate: true}}
 			if stopped {
@@ -113,8 +113,8 @@ func TestARewrittenImmutableValueIsNoCauseToRecreate(t *testing.T) {
 
 func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 	changed := widget("spec: {size: 2, color: blue}")
-	start := func(t *testing.T) *server {
-		s := newServer(t, false)
+	start := func(t *testing.T) *world {
+		s := newWorld(t, false)
 		s.run(of(widget())...)
 		s.refuse = func(call pass.Call) error {
 			if call.Verb == pass.Patch && strings.Contains(string(call.Patch), "blue") {
@@ -170,10 +170,10 @@ func TestAServiceIsRecreatedOnlyIfItsAddressesWillBeFree(t *testing.T) {
 		return parse("v1 Service s", "spec: {type: LoadBalancer, loadBalancerClass: "+class+", ports: [{port: 80, nodePort: "+port+"}]}")
 	}
 	for port, free := range map[string]bool{"30000": true, "30001": false} {
-		s := newServer(t, true)
+		s := newWorld(t, true)
 		s.run(of(service("a", "30000"))...)
 		s.refuse = func(call pass.Call) error {
-			if call.Verb == pass.Create && s.objects["Service s"] != nil {
+			if call.Verb == pass.Create && s.objects()["Service s"] != nil {
 				return errInvalid("spec.ports[0].nodePort", port+": provided port is already allocated")
 			}
 			return nil
@@ -184,14 +184,14 @@ func TestAServiceIsRecreatedOnlyIfItsAddressesWillBeFree(t *testing.T) {
 }
 
 func TestARefusedDeletionIsReported(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	s.run(of(job())...)
 	s.refuse = refusing(errForbidden, "Delete")
 	requireNotReady(t, s.run(children.Child{Desired: job(image("b")), Recreate: true}), pass.ReasonRefused, "Job migrate: the server refused to delete it")
 }
 
 func TestAnUpdatedChildIsNoLongerAsItWasMade(t *testing.T) {
-	s := newServer(t, true)
+	s := newWorld(t, true)
 	suspended := func(node string) set {
 		return set{{Desired: job("spec: {suspend: true}", pods("nodeSelector: {pool: "+node+"}")), Recreate: true}}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestARewrittenAnnotationOfASecretStillTakesANewValue(t *testing.T) {
-	inBothForms(t, func(t *testing.T, s *server) {
+	inBothForms(t, func(t *testing.T, s *world) {
 		annotated := func(value string) *loose { return merged(secret("s", "x"), "metadata: {annotations: {a: "+value+"}}") }
 		s.webhook = func(o *loose) { o.Object = merged(o, "metadata: {annotations: {a: theirs}}").Object }
 		s.run(of(annotated("one"))...)
@@ -40,7 +40,7 @@ func TestARewrittenTemplateIsSentOnlyWithAChangeOfIt(t *testing.T) {
 		{"pods that roll anyway get all that is desired", deployment("web", image("tag")), deployment("web", image("tag"), mounting("c")), "pinned-2"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			inBothForms(t, func(t *testing.T, s *server) {
+			inBothForms(t, func(t *testing.T, s *world) {
 				pinning := func(digest string) func(*loose) {
 					return func(o *loose) {
 						o.Object = decode([]byte(strings.ReplaceAll(string(must(o.MarshalJSON())), `"tag"`, `"`+digest+`"`))).Object
@@ -60,7 +60,7 @@ func TestARewrittenTemplateIsSentOnlyWithAChangeOfIt(t *testing.T) {
 func TestAValueThatIsRewrittenAtCreationAndThenFixedIsNoCauseToRecreate(t *testing.T) {
 	for name, recreate := range map[string]bool{"it is not deleted": true, "nor reported": false} {
 		t.Run(name, func(t *testing.T) {
-			s := newServer(t, false)
+			s := newWorld(t, false)
 			s.webhook = func(o *loose) { o.Object = merged(o, "spec: {color: crimson}").Object }
 			s.run(children.Child{Desired: widget(), Recreate: recreate})
 			s.webhook, s.refuse = nil, refusingColor("red")
@@ -82,7 +82,7 @@ func refusingColor(color string) func(pass.Call) error {
 }
 
 func TestARewriteBesideARefusedChangeIsNoted(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	s.run(of(widget())...)
 	s.webhook, s.refuse = func(o *loose) { o.Object = merged(o, "spec: {size: 9}").Object }, refusingColor("blue")
 	changed := of(widget("spec: {size: 2, color: blue}"))
@@ -93,7 +93,7 @@ func TestARewriteBesideARefusedChangeIsNoted(t *testing.T) {
 }
 
 func TestAnEditJustBeforeTheNoteIsNoRewrite(t *testing.T) {
-	s := newServer(t, false)
+	s := newWorld(t, false)
 	s.webhook = func(o *loose) { o.Object = merged(o, "spec: {size: 9}").Object }
 	s.refuse = func(call pass.Call) error {
 		if call.Verb == pass.Patch {

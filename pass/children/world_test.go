@@ -1,18 +1,15 @@
 package children_test
 
-// This file is a small API server in memory. The same promises are held to a real one in internal/e2e/children.
+// This file drives single passes on a passtest.Cluster, whose controllers never get a turn: the tests write each status.
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/stretchr/testify/assert"
@@ -30,12 +27,12 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/passtest"
 )
 
 var scheme = func() *runtime.Scheme {
@@ -48,37 +45,47 @@ var scheme = func() *runtime.Scheme {
 	return s
 }()
 
-var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-
 type loose = unstructured.Unstructured
 
-// state maps a name such as "ConfigMap a" to an object, which is never changed once it is stored.
+// state maps a name such as "ConfigMap a" to an object.
 type state map[string]*loose
 
-type server struct {
+type world struct {
 	t       testing.TB
+	cluster *passtest.Cluster
 	typed   bool // the form in which built-in kinds are given to the pass
-	objects state
-	version int
 	request children.Request
-	cache   state                 // if not nil, what the pass sees in place of objects
+	cache   state                 // if not nil, what the pass sees in place of the cluster's objects
 	webhook func(*loose)          // changes each body
 	refuse  func(pass.Call) error // answers in the server's stead
 	calls   []string              // of the last pass
 }
 
 // inBothForms runs a test with typed objects and with unstructured ones.
-func inBothForms(t *testing.T, test func(t *testing.T, s *server)) {
+func inBothForms(t *testing.T, test func(t *testing.T, s *world)) {
 	t.Helper()
 	for name, typed := range map[string]bool{"typed": true, "unstructured": false} {
-		t.Run(name, func(t *testing.T) { test(t, newServer(t, typed)) })
+		t.Run(name, func(t *testing.T) { test(t, newWorld(t, typed)) })
 	}
 }
 
-func newServer(t testing.TB, typed bool) *server {
+func newWorld(t testing.TB, typed bool, objects ...pass.Object) *world {
 	owner := parse("example.com/v1 App shop", "metadata: {namespace: ns, uid: owner-1, generation: 1}")
-	return &server{t: t, typed: typed, objects: state{}, request: children.Request{Owner: owner, Scheme: scheme, Manager: "op", Now: epoch}}
+	s := &world{t: t, cluster: passtest.New(t, scheme, objects...), typed: typed}
+	s.request = children.Request{Owner: owner, Scheme: scheme, Manager: "op", Now: s.cluster.Now()}
+	s.cluster.Hook(func(r passtest.Request) error {
+		if s.webhook == nil || r.User != passtest.Operator || r.Verb != pass.Create && r.Verb != pass.Patch {
+			return nil
+		}
+		body := asLoose(r.Object)
+		s.webhook(body)
+		reflect.ValueOf(r.Object).Elem().SetZero()
+		return json.Unmarshal(must(body.MarshalJSON()), r.Object)
+	})
+	return s
 }
+
+func asLoose(o runtime.Object) *loose { return decode(must(json.Marshal(o))) }
 
 // parse makes an object from "apiVersion kind name" and pieces of YAML, each merged into what came before.
 func parse(head string, pieces ...string) *loose {
@@ -115,7 +122,7 @@ func nameOf(o pass.Object) string {
 	return o.GetObjectKind().GroupVersionKind().Kind + " " + o.GetName()
 }
 
-func (s *server) form(o *loose) pass.Object {
+func (s *world) form(o *loose) pass.Object {
 	typed, err := scheme.New(o.GroupVersionKind())
 	if !s.typed || err != nil {
 		return o.DeepCopy()
@@ -125,95 +132,78 @@ func (s *server) form(o *loose) pass.Object {
 	return typed.(pass.Object)
 }
 
-// put stores an object as somebody else would.
-func (s *server) put(o *loose) *loose {
-	o, old := o.DeepCopy(), s.objects[nameOf(o)]
-	s.version++
-	o.SetResourceVersion(strconv.Itoa(s.version))
-	if old == nil {
-		o.SetUID(types.UID("uid-" + o.GetResourceVersion()))
-		o.SetCreationTimestamp(metav1.NewTime(s.request.Now))
+func (s *world) objects() state {
+	all := state{}
+	for _, o := range passtest.List[pass.Object](s.cluster) {
+		all[nameOf(o)] = asLoose(o)
 	}
-	if o.Object["spec"] != nil && (old == nil || !reflect.DeepEqual(old.Object["spec"], o.Object["spec"])) {
-		o.SetGeneration(o.GetGeneration() + 1)
+	return all
+}
+
+// put stores an object with its status, as somebody else would.
+func (s *world) put(o *loose) *loose {
+	s.t.Helper()
+	stored := o.DeepCopy()
+	if !s.cluster.Get(stored) {
+		stored.SetResourceVersion("")
+		stored.SetUID("")
+		s.cluster.Create(stored)
+		if status := o.Object["status"]; status != nil {
+			s.cluster.Edit(stored, func() { stored.Object["status"] = status })
+		}
+		return stored
 	}
-	s.objects[nameOf(o)] = o
+	s.cluster.Edit(stored, func() { stored.Object = o.DeepCopy().Object })
+	return stored
+}
+
+// remove takes an object away at once, whatever its finalizers.
+func (s *world) remove(name string) {
+	o := s.get(name)
+	s.cluster.Delete(o.DeepCopy(), metav1.DeletePropagationBackground)
+	if s.cluster.Get(o) {
+		s.cluster.Edit(o, func() { o.SetFinalizers(nil) })
+	}
+}
+
+func (s *world) edit(name string, pieces ...string) { s.put(merged(s.get(name), pieces...)) }
+
+func (s *world) get(name string) *loose {
+	s.t.Helper()
+	o := s.objects()[name]
+	require.NotNil(s.t, o, name)
 	return o
 }
 
-func (s *server) edit(name string, pieces ...string) { s.put(merged(s.get(name), pieces...)) }
-
-func (s *server) get(name string) *loose {
-	s.t.Helper()
-	require.Contains(s.t, s.objects, name)
-	return s.objects[name]
-}
-
-func (s *server) text(name string, path ...string) string {
+func (s *world) text(name string, path ...string) string {
 	value, _, _ := unstructured.NestedString(s.get(name).Object, path...)
 	return value
 }
 
 // rolledOut gives a Deployment the status of a finished rollout.
-func (s *server) rolledOut(name string) {
+func (s *world) rolledOut(name string) {
 	s.edit(name, fmt.Sprintf("status: {observedGeneration: %d, replicas: 1, updatedReplicas: 1, availableReplicas: 1}", s.get(name).GetGeneration()))
 }
 
 // freeze makes the cache stay as the server is now.
-func (s *server) freeze() { s.cache = maps.Clone(s.objects) }
+func (s *world) freeze() { s.cache = s.objects() }
 
-func (s *server) send(call pass.Call) error {
-	name := nameOf(call.Object)
-	s.calls = append(s.calls, call.Verb.String()+" "+name)
+func (s *world) send(call pass.Call) error {
+	s.calls = append(s.calls, call.Verb.String()+" "+nameOf(call.Object))
 	if s.refuse != nil {
 		if err := s.refuse(call); err != nil {
 			return err
 		}
 	}
-	old, body := s.objects[name], must(json.Marshal(call.Object))
-	switch creating := call.Verb == pass.Create || call.Verb == pass.TryCreate; {
-	case creating && old != nil:
-		return apierrors.NewAlreadyExists(schema.GroupResource{}, name)
-	case !creating && old == nil:
-		return apierrors.NewNotFound(schema.GroupResource{}, name)
-	}
-	conflict := apierrors.NewConflict(schema.GroupResource{}, name, errors.New("changed"))
-	switch call.Verb {
-	case pass.TryCreate:
-		return nil
-	case pass.Get:
-		return json.Unmarshal(must(old.MarshalJSON()), call.Object)
-	case pass.Delete:
-		if *call.Preconditions.UID != old.GetUID() || *call.Preconditions.ResourceVersion != old.GetResourceVersion() {
-			return conflict
-		}
-		if len(old.GetFinalizers()) > 0 {
-			s.edit(name, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}")
-		} else {
-			delete(s.objects, name)
-		}
-		return nil
-	case pass.Patch:
-		body = must(jsonpatch.MergePatch(must(old.MarshalJSON()), call.Patch))
-	default:
-		require.Equal(s.t, pass.Create, call.Verb)
-	}
-	o := decode(body)
-	if old != nil && (o.GetResourceVersion() != old.GetResourceVersion() || o.GetUID() != old.GetUID()) {
-		return conflict
-	}
-	if s.webhook != nil {
-		s.webhook(o)
-	}
-	return json.Unmarshal(must(s.put(o).MarshalJSON()), call.Object)
+	return s.cluster.Send(call)
 }
 
 // try makes one pass, and checks what holds for every pass.
-func (s *server) try(set ...children.Child) (children.Result, error) {
+func (s *world) try(set ...children.Child) (children.Result, error) {
 	s.t.Helper()
-	r, seen := s.request, s.objects
-	if s.cache != nil {
-		seen = s.cache
+	r, seen := s.request, s.cache
+	if seen == nil {
+		seen = s.objects()
 	}
 	r.Live = slices.Clone(r.Live)
 	for _, o := range seen {
@@ -237,7 +227,7 @@ func (s *server) try(set ...children.Child) (children.Result, error) {
 	return result, err
 }
 
-func (s *server) run(set ...children.Child) children.Result {
+func (s *world) run(set ...children.Child) children.Result {
 	s.t.Helper()
 	result, err := s.try(set...)
 	require.NoError(s.t, err)
@@ -245,7 +235,7 @@ func (s *server) run(set ...children.Child) children.Result {
 }
 
 // writes makes one pass and requires just these writes of it.
-func (s *server) writes(set []children.Child, want ...string) children.Result {
+func (s *world) writes(set []children.Child, want ...string) children.Result {
 	s.t.Helper()
 	result := s.run(set...)
 	got := slices.DeleteFunc(slices.Clone(s.calls), func(call string) bool { return strings.HasPrefix(call, "Get") })
@@ -254,7 +244,7 @@ func (s *server) writes(set []children.Child, want ...string) children.Result {
 }
 
 // quiet makes one pass and requires that it neither calls nor has an Event.
-func (s *server) quiet(set ...children.Child) children.Result {
+func (s *world) quiet(set ...children.Child) children.Result {
 	s.t.Helper()
 	result := s.run(set...)
 	require.Empty(s.t, s.calls)
@@ -275,6 +265,7 @@ func of(objects ...*loose) set {
 const (
 	inNamespace = "metadata: {namespace: ns}"
 	controlled  = "metadata: {namespace: ns, ownerReferences: [{apiVersion: example.com/v1, kind: App, name: shop, uid: owner-1, controller: true}]}"
+	selecting   = "spec: {selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}}}}"
 	markKey     = "reconcilekit/child"
 )
 
@@ -295,8 +286,7 @@ func mounting(configMap string) string {
 }
 
 func deployment(name string, pieces ...string) *loose {
-	return merged(parse("apps/v1 Deployment "+name, image("a"),
-		"spec: {selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}}}}"), pieces...)
+	return merged(parse("apps/v1 Deployment "+name, image("a"), selecting), pieces...)
 }
 
 func job(pieces ...string) *loose {
@@ -304,7 +294,7 @@ func job(pieces ...string) *loose {
 }
 
 func claim(pieces ...string) *loose {
-	return merged(parse("v1 PersistentVolumeClaim data", "spec: {storageClassName: fast, resources: {requests: {storage: 1Gi}}}"), pieces...)
+	return merged(parse("v1 PersistentVolumeClaim data", "spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"), pieces...)
 }
 
 func widget(pieces ...string) *loose {
