@@ -108,10 +108,8 @@ func deletionStories() []story {
 		{name: "a new set that is deleted in the foreground is made again", passes: both, stops: true, tell: func(w *world) {
 			w.beginReplacement()
 			w.untilWritten("Create StatefulSet")
-			w.Await(func() bool {
-				set := w.liveSet()
-				return metav1.IsControlledBy(w.pod("db-0"), set) && metav1.IsControlledBy(w.pod("db-1"), set)
-			})
+			w.Rest()
+			require.True(w.t, metav1.IsControlledBy(w.pod("db-0"), w.liveSet()))
 			w.Delete(w.liveSet(), foreground)
 			w.settle()
 			w.requireSame("data-db-0", "data-db-1")

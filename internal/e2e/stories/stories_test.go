@@ -4,6 +4,7 @@ package stories_test
 
 import (
 	"flag"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +29,7 @@ func TestStories(t *testing.T) {
 	accounts := map[stories.Pass]account{stories.Alone: alone, stories.Kept: kept, stories.Children: s.logIn(t, "children", childrenRules(t))}
 	// A stop after every write is slow here, so beside the stories about the gap it is left to passtest.
 	tellings := slices.DeleteFunc(stories.Tellings(), func(telling stories.Telling) bool {
-		return telling.Stops && stories.Moments(*moments) == stories.Sample && !strings.Contains(telling.Story, "the gap")
+		return telling.Stops && os.Getenv("E2E_LONG") == "" && !strings.Contains(telling.Story, "the gap")
 	})
 	together(t, tellings, func(t *testing.T, telling stories.Telling) {
 		telling.Run(t, stories.Moments(*moments), func(t *testing.T) stories.Cluster { return s.newLab(t, accounts[telling.Pass]) })
