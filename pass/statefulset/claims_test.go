@@ -17,6 +17,7 @@ import (
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/pass/passtest"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
@@ -25,22 +26,24 @@ type pvc = corev1.PersistentVolumeClaim
 
 func (w *world) scale(replicas int32) {
 	w.Desired.Spec.Replicas = nil
-	edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Spec.Replicas = &replicas })
+	edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Spec.Replicas = &replicas })
 }
 
 func TestClaims(t *testing.T) {
 	t.Parallel()
 	const small = "1536Mi"
-	status := func(name string, change func(*corev1.PersistentVolumeClaimStatus)) func(*world) {
-		return func(w *world) { edit(w.server, name, func(c *pvc) { change(&c.Status) }) }
+	unbind := func(w *world, name string) {
+		rewrite(w.cluster, name, func(c *pvc) {
+			c.Spec.VolumeName, c.Status = "", corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+		})
+		w.Inject(passtest.UnboundClaim, name)
 	}
-	unbind := func(s *corev1.PersistentVolumeClaimStatus) { s.Phase = corev1.ClaimPending }
 	another := func(change func(*pvc)) func(*world) {
 		return func(w *world) {
-			claim := list[pvc](w.server)[0].DeepCopy()
+			claim := list[pvc](w.cluster)[0].DeepCopy()
 			claim.Name, claim.OwnerReferences = "data-db-7", nil
 			change(claim)
-			w.put(claim)
+			w.add(claim)
 		}
 	}
 	for _, tc := range []struct {
@@ -58,23 +61,20 @@ func TestClaims(t *testing.T) {
 			c.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: setKind, Name: "web", Controller: ptr.To(true)}}
 		}), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
 		{"or it is in another namespace", another(func(c *pvc) { c.Namespace = "test" }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
-		{"or being deleted", another(func(c *pvc) { c.DeletionTimestamp = &metav1.Time{Time: epoch} }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"or being deleted", another(func(c *pvc) { c.DeletionTimestamp, c.Finalizers = &metav1.Time{Time: epoch}, []string{"example.com/a"} }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
 		{"one that a pod mounts grows whatever its labels", func(w *world) {
-			edit(w.server, "data-db-0", func(c *pvc) { c.Labels = map[string]string{"restored": "yes"} })
+			edit(w.cluster, "data-db-0", func(c *pvc) { c.Labels = map[string]string{"restored": "yes"} })
 			w.lag = func(r *statefulset.Request) { r.Claims = append(r.Claims, r.Claims[0]) }
 		}, "Ready", "2Gi: 2Gi 2Gi 2Gi", nil},
-		{"an unbound one is waited for", status("data-db-0", unbind), "NotBound", "2Gi: " + small + " 2Gi 2Gi", nil},
-		{"unless it has no pod", another(func(c *pvc) { unbind(&c.Status) }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"an unbound one is waited for", func(w *world) { unbind(w, "data-db-0") }, "NotBound", "2Gi: " + small + " 2Gi 2Gi", nil},
+		{"unless it has no pod", func(w *world) { another(func(*pvc) {})(w); unbind(w, "data-db-7") }, "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
 		{"a class that cannot expand", func(w *world) { w.Classes[0].AllowVolumeExpansion = nil }, "NotExpandable", small + ": " + small + " " + small + " " + small,
 			[]string{"NotExpandable data-db-0", "NotExpandable data-db-1", "NotExpandable data-db-2"}},
 		{"a quota", func(w *world) { w.failing("Patch PersistentVolumeClaim data-db-1", errForbidden) }, "Refused", small + ": 2Gi " + small + " 2Gi",
 			[]string{"Refused data-db-1"}},
 		{"a timeout", func(w *world) { w.failing("Patch PersistentVolumeClaim data-db-1", errTimeout) }, "CallFailed", small + ": 2Gi " + small + " 2Gi", nil},
 		{"a file system that waits", func(w *world) {
-			w.noResize = true
-			status("data-db-0", func(s *corev1.PersistentVolumeClaimStatus) {
-				s.Conditions = []corev1.PersistentVolumeClaimCondition{{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue}}
-			})(w)
+			w.Inject(passtest.StalledFileSystem, "data-db-0")
 		}, "FileSystemResizePending", "2Gi: 2Gi 2Gi 2Gi", []string{"FileSystemResizePending data-db-0"}},
 		{"those that the cache lacks are read", func(w *world) { w.lag = func(r *statefulset.Request) { r.Claims = r.Claims[:1] } }, "Ready", "2Gi: 2Gi 2Gi 2Gi", nil},
 		{"and the template waits for that", func(w *world) {
@@ -85,7 +85,7 @@ func TestClaims(t *testing.T) {
 		{"also where the cache has no claims", func(w *world) { w.setSize(0, "1Gi"); w.lag = func(r *statefulset.Request) { r.Claims = nil } },
 			"Shrink", small + ": " + small + " " + small + " " + small, []string{"Shrink db"}},
 		{"one that was grown by hand is only noted", func(w *world) {
-			edit(w.server, "data-db-1", func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("5Gi"), storage("5Gi") })
+			edit(w.cluster, "data-db-1", func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("5Gi"), storage("5Gi") })
 		}, "Ready", "2Gi: 2Gi 5Gi 2Gi", []string{"Shrink data-db-1"}},
 		{"another change to the template", func(w *world) { w.Desired.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = ptr.To("slow") },
 			"Immutable", "2Gi: 2Gi 2Gi 2Gi", []string{"Immutable db"}},
@@ -117,7 +117,7 @@ func TestClaims(t *testing.T) {
 func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
 	t.Parallel()
 	shrink := func(w *world, name string) {
-		edit(w.server, name, func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
+		rewrite(w.cluster, name, func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
 	}
 	const grown = "1536Mi: 1536Mi 1536Mi 1536Mi"
 	for _, tc := range []struct {
@@ -131,7 +131,7 @@ func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
 		{"also one that a scale-up brings back", func(w *world) { w.scale(2); w.settle(); shrink(w, "data-db-2"); w.scale(3) }, "Ready", grown},
 		{"or that came with a new pod", func(w *world) { w.settle(); w.evict("db-1"); shrink(w, "data-db-1") }, "Ready", grown},
 		{"but not while the set is held", func(w *world) { shrink(w, "data-db-1"); w.hold() }, "Waiting", "1536Mi: 1536Mi 1Gi 1536Mi"},
-		{"nor if it is being deleted", func(w *world) { shrink(w, "data-db-1"); w.terminate(w.objects[claimKind+"/data-db-1"]) },
+		{"nor if it is being deleted", func(w *world) { shrink(w, "data-db-1"); w.terminate(w.objects()[claimKind+"/data-db-1"]) },
 			"ClaimDeleting", "1536Mi: 1536Mi 1Gi 1536Mi"},
 		{"one that cannot be read", func(w *world) { w.failing("Get PersistentVolumeClaim", errForbidden) }, "Refused", grown},
 	} {
@@ -182,12 +182,12 @@ func TestAPodWithoutAnAnchorGetsOneFromAnOwnerThatIsGoing(t *testing.T) {
 				w.setSize(0, "2Gi")
 				w.until("Orphan")
 				w.collect()
-				edit(w.server, "db-2", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+				edit(w.cluster, "db-2", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
 				w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
 				tc.world(w, before)
 				w.pass()
 				assert.Equal(t, reason, w.last.Ready.Reason)
-				assert.Len(t, w.objects[podKind+"/db-2"].GetOwnerReferences(), tc.owners)
+				assert.Len(t, w.objects()[podKind+"/db-2"].GetOwnerReferences(), tc.owners)
 				assert.Equal(t, asChild && w.err == nil, all.Finalized)
 			})
 		}
@@ -233,7 +233,7 @@ func TestTheReplacement(t *testing.T) {
 		"nothing is lost, not even a change at the last moment": func(t *testing.T, w *world) {
 			w.scale(2)
 			w.until("Create ControllerRevision")
-			edit(w.server, "db", func(set *appsv1.StatefulSet) {
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) {
 				set.Annotations["theirs"], set.Finalizers = "x", []string{"example.com/a"}
 			})
 			w.rest(statefulset.ReasonReplacing)
@@ -241,7 +241,7 @@ func TestTheReplacement(t *testing.T) {
 			assert.EqualValues(t, "Retain", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
 			w.scale(1)
 			w.pass()
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Finalizers = set.Finalizers[1:] })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Finalizers = set.Finalizers[1:] })
 			w.collect()
 			w.settle()
 			set := w.set()
@@ -249,13 +249,15 @@ func TestTheReplacement(t *testing.T) {
 			assert.EqualValues(t, "Delete", set.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
 			assert.Equal(t, "x", set.Annotations["theirs"])
 			assert.Equal(t, []string{"example.com/a"}, set.Finalizers)
-			assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], set), "it was scaled away, and the old set owned it")
+			assert.True(t, metav1.IsControlledBy(w.objects()[claimKind+"/data-db-2"], set), "it was scaled away, and the old set owned it")
 		},
 		"a claim that the old set did not own is not given to the new": func(t *testing.T, w *world) {
 			w.scale(2)
-			edit(w.server, "data-db-2", func(c *pvc) { c.OwnerReferences = nil })
+			w.control()
+			w.kubelet()
+			edit(w.cluster, "data-db-2", func(c *pvc) { c.OwnerReferences = nil })
 			w.settle()
-			assert.Empty(t, w.objects[claimKind+"/data-db-2"].GetOwnerReferences())
+			assert.Empty(t, w.objects()[claimKind+"/data-db-2"].GetOwnerReferences())
 		},
 		"the controller sees Retain before the set goes": func(t *testing.T, w *world) {
 			w.until("Patch StatefulSet")
@@ -273,7 +275,7 @@ func TestTheReplacement(t *testing.T) {
 			w.failing("Create StatefulSet", errTimeout)
 			w.rest(pass.ReasonCallFailed)
 			require.Nil(t, w.set())
-			for key, o := range w.objects {
+			for key, o := range w.objects() {
 				if kindOf(o) != claimKind {
 					require.Len(t, o.GetOwnerReferences(), 1, key)
 					assert.EqualValues(t, "owner", o.GetOwnerReferences()[0].UID, key)
@@ -282,31 +284,31 @@ func TestTheReplacement(t *testing.T) {
 			assert.EqualValues(t, 3, w.last.AvailableReplicas)
 			w.lag, w.fail = nil, nil
 			w.settle()
-			for key, o := range w.objects {
+			for key, o := range w.objects() {
 				assert.LessOrEqual(t, len(o.GetOwnerReferences()), 1, key)
 			}
 			assert.JSONEq(t, `{"version":1}`, w.record())
 			assert.Subset(t, w.events, []string{"Expandable data-db-0", "Replacing db", "Replaced db"})
 		},
 		"a pod's own reference to the owner stays": func(t *testing.T, w *world) {
-			edit(w.server, "db-0", func(pod *corev1.Pod) {
-				pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{UID: "owner"})
+			edit(w.cluster, "db-0", func(pod *corev1.Pod) {
+				pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Database", Name: "db", UID: "owner"})
 			})
 			w.settle()
-			assert.Len(t, w.objects[podKind+"/db-0"].GetOwnerReferences(), 2)
+			assert.Len(t, w.objects()[podKind+"/db-0"].GetOwnerReferences(), 2)
 		},
 		"a pod that lost its anchor gets it back, even for an owner that is going": func(t *testing.T, w *world) {
 			w.until("Orphan")
 			w.collect()
-			edit(w.server, "db-0", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+			edit(w.cluster, "db-0", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
 			w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
 			w.rest(pass.ReasonOwnerDeleting)
-			assert.Len(t, w.objects[podKind+"/db-0"].GetOwnerReferences(), 1)
+			assert.Len(t, w.objects()[podKind+"/db-0"].GetOwnerReferences(), 1)
 			assert.Nil(t, w.set())
 		},
 		"the set lets go of its pods at once": func(t *testing.T, w *world) {
 			w.until("Orphan")
-			assert.Nil(t, metav1.GetControllerOf(w.objects[podKind+"/db-0"]))
+			assert.Nil(t, metav1.GetControllerOf(w.objects()[podKind+"/db-0"]))
 		},
 		"a quota of sets that is full is no obstacle": func(_ *testing.T, w *world) {
 			const one = "count/statefulsets.apps=1"
@@ -325,7 +327,7 @@ func TestTheReplacement(t *testing.T) {
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 		},
 		"one replacement serves two templates, also after a timeout": func(t *testing.T, w *world) {
-			clear(w.objects)
+			w.removeAll()
 			w.addTemplate("wal", "1Gi")
 			w.start()
 			w.setSize(0, "3Gi")
@@ -349,18 +351,18 @@ func TestTheReplacement(t *testing.T) {
 			w.rest(pass.ReasonCallFailed)
 			w.fail = nil
 			w.settle()
-			assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()))
+			assert.True(t, metav1.IsControlledBy(w.objects()[claimKind+"/data-db-2"], w.set()))
 		},
 		"but gets none after a change to Retain": func(t *testing.T, w *world) {
 			w.scale(2)
 			w.until("Orphan")
 			w.Desired.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain"
 			w.settle()
-			assert.Empty(t, w.objects[claimKind+"/data-db-2"].GetOwnerReferences())
+			assert.Empty(t, w.objects()[claimKind+"/data-db-2"].GetOwnerReferences())
 		},
 		"a new set that someone deletes at once comes from the record again": func(t *testing.T, w *world) {
 			w.Desired.Spec.Replicas = nil
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Labels["theirs"] = "x" })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Labels["theirs"] = "x" })
 			w.until("Create StatefulSet")
 			w.terminate(w.set())
 			w.settle()
@@ -371,7 +373,7 @@ func TestTheReplacement(t *testing.T) {
 			w.until("Orphan")
 			w.collect()
 			w.pass()
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration, set.Status.UpdateRevision = 1, "new" })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration, set.Status.UpdateRevision = 1, "new" })
 			w.pass()
 			assert.Equal(t, statefulset.ReasonReplacing, w.last.Ready.Reason)
 			assert.Empty(t, w.called("TryCreate Pod"))
@@ -435,14 +437,15 @@ func TestARetentionPolicyThatChangesDuringAReplacement(t *testing.T) {
 			t.Run(tc.name+"/while waiting for "+refused, func(t *testing.T) {
 				w := newWorld(t)
 				w.start()
-				w.scale(2)
 				if tc.theirs {
 					w.Desired.Spec.PersistentVolumeClaimRetentionPolicy = nil
 					w.settle()
-					edit(w.server, "db", func(set *appsv1.StatefulSet) {
+					edit(w.cluster, "db", func(set *appsv1.StatefulSet) {
 						set.Spec.PersistentVolumeClaimRetentionPolicy = &policy{WhenDeleted: "Delete"}
 					})
+					w.control()
 				}
+				w.scale(2)
 				w.failing(refused, errForbidden)
 				w.setSize(0, "2Gi")
 				w.rest(pass.ReasonRefused)
@@ -451,7 +454,7 @@ func TestARetentionPolicyThatChangesDuringAReplacement(t *testing.T) {
 				w.fail = nil
 				w.settle()
 				assert.Equal(t, tc.deletes, ptr.Deref(w.set().Spec.PersistentVolumeClaimRetentionPolicy, policy{}).WhenDeleted == "Delete")
-				assert.Equal(t, tc.deletes, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()), "it is scaled away")
+				assert.Equal(t, tc.deletes, metav1.IsControlledBy(w.objects()[claimKind+"/data-db-2"], w.set()), "it is scaled away")
 			})
 		}
 	}

@@ -29,9 +29,9 @@ func TestAsAChild(t *testing.T) {
 	for _, form := range []string{"typed", "unstructured"} {
 		t.Run(form, func(t *testing.T) {
 			w, scheme := newWorld(t), newScheme(t)
-			w.run = func(r statefulset.Request, send pass.Send) (result statefulset.Result, err error) {
+			w.reconcile = func(r statefulset.Request, send pass.Send) (result statefulset.Result, err error) {
 				live := []runtime.Object{&storagev1.StorageClassList{Items: r.Classes}}
-				for _, o := range w.objects {
+				for _, o := range w.objects() {
 					if live = append(live, o); form == "unstructured" {
 						whole := &unstructured.Unstructured{}
 						whole.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(o)
@@ -58,20 +58,20 @@ func TestAsAChild(t *testing.T) {
 			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
 			assert.Equal(t, []string{"db-1", "db-0", "db-2"}, w.resized())
 			assert.EqualValues(t, 3, w.last.UpdatedReplicas)
-			assert.Len(t, w.objects[revisionKind+"/"+recordName].GetAnnotations(), 2, "the record has the set's mark")
-			assert.Len(t, w.objects[podKind+"/db-0"].GetAnnotations(), 1, "and so has a pod that was anchored")
+			assert.Len(t, w.objects()[revisionKind+"/"+recordName].GetAnnotations(), 2, "the record has the set's mark")
+			assert.Len(t, w.objects()[podKind+"/db-0"].GetAnnotations(), 1, "and so has a pod that was anchored")
 		})
 	}
 }
 
 // hold makes the set a child whose wave does not come, since the child before it is another's.
 func (w *world) hold() {
-	w.put(&appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "first"}})
-	edit(w.server, "db", func(set *appsv1.StatefulSet) {
+	w.Create(&appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "first"}})
+	edit(w.cluster, "db", func(set *appsv1.StatefulSet) {
 		set.Annotations["reconcilekit/child"] = set.Annotations["reconcilekit/owner"]
 	})
-	all, run := w.inSecondWave(w.Request), w.run
-	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
+	all, run := w.inSecondWave(w.Request), w.reconcile
+	w.reconcile = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
 		result, err := run(r, send)
 		status := all.Children[1]
 		result.Ready.Reason, result.Ready.Message, result.Problems, result.RequeueAfter = status.Reason, status.Message, nil, 0
@@ -85,7 +85,7 @@ func (w *world) hold() {
 func TestAChildThatIsHeld(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*world){
-		"is not created":       func(w *world) { clear(w.objects) },
+		"is not created":       func(w *world) { w.removeAll() },
 		"is not updated":       func(w *world) { w.setCPU("2") },
 		"does not grow":        func(w *world) { w.setSize(0, "2Gi") },
 		"begins no disruption": func(w *world) { w.setImage("v2"); w.step() },
@@ -108,7 +108,7 @@ func TestAChildThatIsHeld(t *testing.T) {
 			w.hold()
 			w.rest("Paused")
 			assert.Equal(t, "v1/1 v1/1 v1/2", w.running())
-			assert.Empty(t, w.objects[podKind+"/db-2"].GetAnnotations())
+			assert.Empty(t, w.objects()[podKind+"/db-2"].GetAnnotations())
 		},
 		"ends a replacement": func(t *testing.T, w *world) {
 			w.start()
@@ -145,7 +145,7 @@ func TestAChildThatIsHeld(t *testing.T) {
 // inSecondWave makes the set a child that comes after a ControllerRevision, the simplest kind that the server has.
 func (w *world) inSecondWave(own statefulset.Request) *children.Result {
 	scheme, all := newScheme(w.t), &children.Result{}
-	w.run = func(r statefulset.Request, send pass.Send) (_ statefulset.Result, err error) {
+	w.reconcile = func(r statefulset.Request, send pass.Send) (_ statefulset.Result, err error) {
 		live := []runtime.Object{
 			&storagev1.StorageClassList{Items: r.Classes}, &corev1.PodList{Items: r.Pods},
 			&corev1.PersistentVolumeClaimList{Items: r.Claims}, &appsv1.ControllerRevisionList{Items: r.Revisions},
@@ -196,7 +196,7 @@ func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
 		"a removal":   func(w *world) { delete(w.Desired.Labels, "team") },
 		"a partition": func(w *world) { w.setPartition(1) },
 		"a claim that is small": func(w *world) {
-			edit(w.server, "data-db-0", func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
+			rewrite(w.cluster, "data-db-0", func(c *pvc) { c.Spec.Resources.Requests, c.Status.Capacity = storage("1Gi"), storage("1Gi") })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -205,7 +205,7 @@ func TestNoChangeToAChildGoesAheadOfItsWave(t *testing.T) {
 			w.start()
 			revisions := w.read().Revisions
 			w.lag = func(r *statefulset.Request) { r.Revisions = revisions }
-			delete(w.objects, revisionKind+"/first")
+			w.remove(revisionKind + "/first")
 			change(w)
 			version := w.version
 			w.failing("Create ControllerRevision first", errForbidden)

@@ -55,7 +55,7 @@ func TestRolling(t *testing.T) {
 			assert.Equal(t, uids, w.uids())
 			assert.Equal(t, []string{"Updated db", "ResourcesOnly db-1", "Done db-1"}, w.events[:3])
 			assert.JSONEq(t, `{"version":1}`, w.record())
-			assert.Equal(t, map[string]string{"team": "a"}, w.objects[revisionKind+"/"+recordName].GetLabels(), "the selector must not match it")
+			assert.Equal(t, map[string]string{"team": "a"}, w.objects()[revisionKind+"/"+recordName].GetLabels(), "the selector must not match it")
 		},
 		"ordinals may start elsewhere": func(t *testing.T, w *world) {
 			w.Desired.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 5}
@@ -85,8 +85,8 @@ func TestRolling(t *testing.T) {
 			w.settle()
 		},
 		"a resize soaks for minReadySeconds": func(t *testing.T, w *world) {
-			w.Desired.Spec.MinReadySeconds = 5
 			w.start()
+			w.Desired.Spec.MinReadySeconds = 5
 			w.setCPU("2")
 			w.rest("Soaking")
 			assert.Equal(t, 5*time.Second, w.last.RequeueAfter)
@@ -130,7 +130,7 @@ func TestRolling(t *testing.T) {
 			w.Resize.PatchAnnotations = []string{"*"}
 			w.start()
 			for i, key := range []string{"note", "kubectl.kubernetes.io/restartedAt", "reconcilekit/checksum"} {
-				edit(w.server, "db", func(set *appsv1.StatefulSet) { metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, key, "now") })
+				edit(w.cluster, "db", func(set *appsv1.StatefulSet) { metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, key, "now") })
 				w.settle()
 				assert.Len(t, w.called("Delete"), 3*i)
 			}
@@ -138,7 +138,7 @@ func TestRolling(t *testing.T) {
 		"one template under two names only relabels, even with resizing off": func(t *testing.T, w *world) {
 			uids := w.start()
 			w.Resize.Disabled = true
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.DNSPolicy = corev1.DNSClusterFirst })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.DNSPolicy = corev1.DNSClusterFirst })
 			w.settle()
 			assert.Equal(t, uids, w.uids())
 			w.setCPU("2")
@@ -147,8 +147,9 @@ func TestRolling(t *testing.T) {
 		},
 		"a stopped pod is left to the controller": func(t *testing.T, w *world) {
 			w.start()
-			edit(w.server, "db-1", func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodFailed })
-			w.rest("NotReady")
+			edit(w.cluster, "db-1", func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodFailed })
+			w.pass()
+			assert.Equal(t, "NotReady", w.last.Ready.Reason)
 			assert.Empty(t, w.calls)
 		},
 		"a step is taken only once it is recorded": func(t *testing.T, w *world) {
@@ -210,7 +211,11 @@ func TestRolling(t *testing.T) {
 		},
 		"resources that no pod could have delete none": func(t *testing.T, w *world) {
 			uids := w.start()
-			w.Desired.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m")}
+			// The limit is the pod's alone, as from a LimitRange, so the server accepts the template.
+			rewrite(w.cluster, "db-2", func(pod *corev1.Pod) {
+				pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
+			})
+			w.setCPU("2")
 			w.rest("InvalidTarget")
 			assert.Equal(t, uids, w.uids())
 		},
@@ -219,7 +224,7 @@ func TestRolling(t *testing.T) {
 
 func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
 	t.Parallel()
-	lose := func(w *world) { delete(w.objects, revisionKind+"/"+w.set().Status.CurrentRevision) }
+	lose := func(w *world) { w.remove(revisionKind + "/" + w.set().Status.CurrentRevision) }
 	for _, tc := range []struct {
 		name    string
 		world   func(*world)
@@ -235,18 +240,13 @@ func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
 		{"the caller opts in", func(w *world) { lose(w); w.ReplaceLost = true }, "Ready", 3},
 		{"but never recreates", func(w *world) { lose(w); w.ReplaceLost, w.Resize.NeverRecreate = true, true }, "RevisionLost", 0},
 		{"it is unreadable", func(w *world) {
-			edit(w.server, w.set().Status.CurrentRevision, func(r *appsv1.ControllerRevision) { r.Data.Raw = []byte("{}") })
-		}, "RevisionLost", 0},
-		{"the update revision is unreadable", func(w *world) {
-			w.step()
-			w.ReplaceLost = true
-			edit(w.server, w.set().Status.UpdateRevision, func(r *appsv1.ControllerRevision) { r.Data.Raw = []byte("{}") })
+			rewrite(w.cluster, w.set().Status.CurrentRevision, func(r *appsv1.ControllerRevision) { r.Data.Raw = []byte("{}") })
 		}, "RevisionLost", 0},
 		{"a pod names no revision", func(w *world) {
-			edit(w.server, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
+			edit(w.cluster, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
 		}, "RevisionLost", 0},
 		{"and the caller opts in", func(w *world) {
-			edit(w.server, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
+			edit(w.cluster, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
 			w.ReplaceLost = true
 		}, "Ready", 1},
 		{"a resize is infeasible, and there is nobody to ask", func(w *world) { w.setCPU("100") }, "Infeasible", 0},
@@ -287,6 +287,20 @@ func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
 			assert.Equal(t, tc.reason != "Ready" && tc.reason != "CallFailed", len(w.last.Problems) > 0)
 		})
 	}
+}
+
+// The controller makes another revision at its next turn.
+func TestAnUnreadableUpdateRevisionReplacesNoPod(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.start()
+	w.setCPU("2")
+	w.step()
+	w.ReplaceLost = true
+	rewrite(w.cluster, w.set().Status.UpdateRevision, func(r *appsv1.ControllerRevision) { r.Data.Raw = []byte("{}") })
+	w.pass()
+	assert.Equal(t, statefulset.ReasonRevisionLost, w.last.Ready.Reason)
+	assert.Empty(t, w.called("Delete"))
 }
 
 func overQuota(requested, used, limited string) func(*world) {
@@ -348,7 +362,7 @@ func TestAStuckRollout(t *testing.T) {
 		w.start()
 		w.setImage("v2")
 		w.settle()
-		edit(w.server, "db-2", func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "broken" })
+		edit(w.cluster, "db-2", func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "broken" })
 		w.setImage("v3")
 		w.rest("NotReady")
 		assert.Equal(t, "v2/1 v2/1 broken/1", w.running())
@@ -359,7 +373,7 @@ func TestAStuckRollout(t *testing.T) {
 		w.Resize.NeverRecreate = true
 		w.setCPU("2")
 		w.step()
-		edit(w.server, "db-2", func(pod *corev1.Pod) {
+		edit(w.cluster, "db-2", func(pod *corev1.Pod) {
 			pod.Status.Conditions = nil
 			pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
 		})
@@ -472,7 +486,7 @@ func TestAPartition(t *testing.T) {
 			w.start()
 			w.setCPU("2")
 			w.settle()
-			delete(w.objects, revisionKind+"/"+w.set().Status.CurrentRevision)
+			w.remove(revisionKind + "/" + w.set().Status.CurrentRevision)
 			w.rest(pass.ReasonReady)
 			assert.Empty(t, w.called("Patch StatefulSet db status"))
 		},
@@ -494,14 +508,15 @@ func TestAPartition(t *testing.T) {
 			w.rest(pass.ReasonReady)
 			w.setImage("v3")
 			w.step()
-			edit(w.server, "db-1", func(pod *corev1.Pod) {
+			edit(w.cluster, "db-1", func(pod *corev1.Pod) {
 				pod.Status.Conditions = nil
 				pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
 			})
 			w.calls = nil
-			w.pass()
-			w.control()
-			w.pass()
+			for range 3 {
+				w.pass()
+				w.control()
+			}
 			assert.Equal(t, []string{"db-1"}, w.called("Delete Pod"))
 			w.settle()
 			assert.Equal(t, "v1/1 v3/1 v3/1", w.running())
@@ -529,7 +544,7 @@ func TestAPartition(t *testing.T) {
 			w.setPartition(1)
 			uids := w.start()
 			w.vetoing("db-2")
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Annotations = map[string]string{"restart": "now"} })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Annotations = map[string]string{"restart": "now"} })
 			w.control()
 			w.rest("Vetoed")
 			assert.Equal(t, uids, w.uids())
@@ -581,7 +596,7 @@ func TestNoPodIsDeletedBelowOneThatStays(t *testing.T) {
 			w.vetoing("db-1")
 			tc.edit(w)
 			w.until(tc.until)
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
 			w.vetoing("db-2")
 			w.setImage("v2")
 			w.pass()
@@ -632,7 +647,7 @@ func TestPodsThatTheStrategySpares(t *testing.T) {
 		{"nor in a new pod", func(w *world) { resizing(w, "2"); w.setImage("v2") }, "Ready", one},
 		{"it is taken back if that revision is lost", func(w *world) {
 			resizing(w, "2")
-			delete(w.objects, revisionKind+"/"+w.set().Status.UpdateRevision)
+			w.remove(revisionKind + "/" + w.set().Status.UpdateRevision)
 			w.setCPU("3")
 		}, "Ready", old},
 		{"or if it has failed", func(w *world) {
@@ -641,7 +656,7 @@ func TestPodsThatTheStrategySpares(t *testing.T) {
 		}, "Ready", old},
 		{"one that can end nowhere is reported", func(w *world) {
 			resizing(w, "2")
-			edit(w.server, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
+			edit(w.cluster, "db-2", func(pod *corev1.Pod) { delete(pod.Labels, appsv1.StatefulSetRevisionLabel) })
 			w.ReplaceLost = true
 		}, "Blocked", one},
 		{"their revision is not read", func(w *world) {
@@ -651,7 +666,7 @@ func TestPodsThatTheStrategySpares(t *testing.T) {
 		{"one that is not ready is not blamed on the template", func(w *world) {
 			w.Resize.NeverRecreate = true
 			w.setImage("v2")
-			edit(w.server, "db-0", func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "broken" })
+			edit(w.cluster, "db-0", func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = "broken" })
 		}, "NotReady", "broken/1 v1/1 v1/1"},
 	} {
 		for strategy, spare := range map[string]func(*world){
@@ -687,7 +702,7 @@ func TestAScaleThatIsTakenBackBeforeThePodsShow(t *testing.T) {
 			w.Desired.Spec.Replicas = ptr.To[int32](3)
 			w.lag = func(r *statefulset.Request) { r.Pods = pods }
 			w.pass()
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
 			w.pass()
 			assert.Equal(t, metav1.ConditionFalse, w.last.Ready.Status)
 			assert.Positive(t, w.last.RequeueAfter)

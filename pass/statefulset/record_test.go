@@ -31,23 +31,26 @@ func TestGoldenRecords(t *testing.T) {
 		w.setImage("v2")
 		w.scale(2)
 		w.start()
+		current := w.set().Status.CurrentRevision
 		w.setSize(0, "2Gi")
 		w.until("Orphan")
 		w.collect()
-		w.setRecord(golden(t, "record-v1-replacement.json"))
+		// This cluster has other names for its revisions, and wants an access mode.
+		w.setRecord(strings.NewReplacer("db-r59c54cf3", current, `"storageClassName"`, `"accessModes":["ReadWriteOnce"],"storageClassName"`).
+			Replace(golden(t, "record-v1-replacement.json")))
 		w.evict("db-0")
 		w.settle()
 		assert.Equal(t, "v1/1 v2/1", w.running())
 		assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
-		assert.True(t, metav1.IsControlledBy(w.objects[claimKind+"/data-db-2"], w.set()))
+		assert.True(t, metav1.IsControlledBy(w.objects()[claimKind+"/data-db-2"], w.set()))
 	})
 	t.Run("claims that the cache lacks", func(t *testing.T) {
 		w := newWorld(t)
 		w.start()
 		w.lag = func(r *statefulset.Request) { r.Claims = nil }
-		edit(w.server, "db-0", func(pod *corev1.Pod) { pod.UID = "a" })
-		edit(w.server, "db-1", func(pod *corev1.Pod) { pod.UID = "b" })
-		edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "c" })
+		rewrite(w.cluster, "db-0", func(pod *corev1.Pod) { pod.UID = "a" })
+		rewrite(w.cluster, "db-1", func(pod *corev1.Pod) { pod.UID = "b" })
+		rewrite(w.cluster, "db-2", func(pod *corev1.Pod) { pod.UID = "c" })
 		w.setRecord(golden(t, "record-v1-claims.json"))
 		w.requireQuiet()
 	})
@@ -66,8 +69,8 @@ func TestGoldenRecords(t *testing.T) {
 			w.start()
 			w.setImage("v2")
 			w.step()
-			edit(w.server, "db-2", func(pod *corev1.Pod) { pod.UID = "9a07" })
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { delete(set.Annotations, "reconcilekit/rewritten") })
+			rewrite(w.cluster, "db-2", func(pod *corev1.Pod) { pod.UID = "9a07" })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { delete(set.Annotations, "reconcilekit/rewritten") })
 			w.setRecord(golden(t, tc.file))
 			generation := w.set().Generation
 			w.calls = nil
@@ -101,7 +104,7 @@ func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {
 			w.terminate(w.set())
 			w.rest(statefulset.ReasonRecordUnreadable)
 			assert.Nil(t, w.set(), "the record may hold its replicas")
-			delete(w.objects, revisionKind+"/"+recordName)
+			w.remove(revisionKind + "/" + recordName)
 			w.settle()
 		})
 	}
@@ -111,12 +114,13 @@ func TestARecordOfSomeoneElse(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.setRecord(golden(t, "record-v1-replacement.json"))
-	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences[0].UID = "earlier" })
+	edit(w.cluster, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences[0] = w.anotherController() })
 	w.rest(pass.ReasonNotOurs)
 	assert.Equal(t, "v1/1 v1/1 v1/1", w.running())
 
-	edit(w.server, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences = nil })
+	edit(w.cluster, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences = nil })
 	w.setCPU("2")
 	w.settle()
-	assert.True(t, metav1.IsControlledBy(w.objects[revisionKind+"/"+recordName], w.Owner), "one that was left behind is taken over")
+	assert.True(t, metav1.IsControlledBy(w.objects()[revisionKind+"/"+recordName], w.Owner), "one that was left behind is taken over")
+	assert.Empty(t, w.called("Orphan"), "its replacement was tried for another set, and is not wanted")
 }

@@ -7,12 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/passtest"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
@@ -63,9 +65,14 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 func (w *world) leftBehind(owners ...metav1.OwnerReference) {
 	set := w.Desired.DeepCopy()
 	set.Namespace, set.OwnerReferences = "prod", owners
-	w.put(set)
-	w.control()
-	w.kubelet()
+	w.Create(set)
+	w.run(func(r passtest.Request) bool { return r.User != "garbage-collector" })
+}
+
+func (w *world) anotherController() metav1.OwnerReference {
+	other := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "other"}}
+	w.Create(other)
+	return *metav1.NewControllerRef(other, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 }
 
 // rewriting is a webhook on the set.
@@ -92,7 +99,7 @@ func TestTheSet(t *testing.T) {
 		},
 		"what Desired drops goes, and what others add stays": func(t *testing.T, w *world) {
 			w.start()
-			edit(w.server, "db", func(set *appsv1.StatefulSet) { set.Labels["theirs"] = "x" })
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Labels["theirs"] = "x" })
 			delete(w.Desired.Labels, "team")
 			w.settle()
 			assert.Equal(t, map[string]string{"app": "db", "theirs": "x"}, w.set().Labels)
@@ -111,14 +118,15 @@ func TestTheSet(t *testing.T) {
 			w.leftBehind()
 			w.Adopt = true
 			w.Owner.SetResourceVersion("1")
+			w.Delete(w.Owner, metav1.DeletePropagationBackground)
 			w.rest(pass.ReasonStale)
 			assert.Empty(t, w.set().OwnerReferences)
 		},
 		"another's is never adopted, also when the cache lacks it": func(t *testing.T, w *world) {
-			w.leftBehind(metav1.OwnerReference{Kind: "Other", Name: "x", UID: "x", Controller: ptr.To(true)})
+			w.leftBehind(w.anotherController())
 			w.Adopt, w.lag = true, func(r *statefulset.Request) { r.Live = nil }
 			w.rest(pass.ReasonNotOurs)
-			assert.Contains(t, w.last.Ready.Message, "Other x")
+			assert.Contains(t, w.last.Ready.Message, "ConfigMap other")
 			assert.Len(t, w.called("Get"), len(w.calls))
 		},
 		"an immutable change holds up nothing": func(t *testing.T, w *world) {
@@ -133,7 +141,7 @@ func TestTheSet(t *testing.T) {
 		"a list that another manager sets too is left to it": func(t *testing.T, w *world) {
 			w.Desired.Spec.Template.Spec.Containers[0].Args = []string{"a"}
 			w.start()
-			edit(w.server, "db", func(set *appsv1.StatefulSet) {
+			edit(w.cluster, "db", func(set *appsv1.StatefulSet) {
 				theirs := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Template: w.Desired.Spec.Template}}
 				_, err := specdiff.MergeInto(theirs, set, specdiff.Track("them"))
 				require.NoError(t, err)
@@ -185,7 +193,7 @@ func TestTheSet(t *testing.T) {
 		"nothing is written for an owner that is being deleted": func(t *testing.T, w *world) {
 			w.Owner.SetDeletionTimestamp(&metav1.Time{Time: epoch})
 			w.rest(pass.ReasonOwnerDeleting)
-			assert.Empty(t, w.objects)
+			assert.Empty(t, w.objects())
 		},
 		"one that someone deletes is made again, with all its pods": func(t *testing.T, w *world) {
 			uids := w.start()
@@ -268,7 +276,7 @@ func TestFieldsThatTheGoTypesLackSurvive(t *testing.T) {
 	w.setCPU("2")
 	w.setSize(0, "2Gi")
 	var kept string
-	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
+	w.reconcile = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
 		return statefulset.Run(r, func(call pass.Call) error {
 			set, isSet := call.Object.(*unstructured.Unstructured)
 			if isSet && call.Verb == pass.Create {

@@ -22,7 +22,7 @@ import (
 // requireSafe holds after every call: at most one pod is unavailable, and none is without an owner.
 func (w *world) requireSafe() {
 	available := 0
-	for _, pod := range list[corev1.Pod](w.server) {
+	for _, pod := range list[corev1.Pod](w.cluster) {
 		if _, resizing := pod.Annotations["reconcilekit/resize"]; !resizing && pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
 			available++
 		}
@@ -52,7 +52,7 @@ func (w *world) round(random *rand.Rand, cpu, image, size int) {
 
 // disturb lets controllers act between calls, makes calls fail, some after they have taken effect, and lets each cache lag on its own.
 func (w *world) disturb(random *rand.Rand) {
-	w.run = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
+	w.reconcile = func(r statefulset.Request, send pass.Send) (statefulset.Result, error) {
 		stopped := false
 		return statefulset.Run(r, func(call pass.Call) error {
 			if stopped = stopped || random.IntN(25) == 0; stopped || random.IntN(25) == 0 {
@@ -108,7 +108,7 @@ func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
 				}
 				w.round(random, cpu, image, size)
 			}
-			w.run, w.lag = statefulset.Run, nil
+			w.reconcile, w.lag = statefulset.Run, nil
 			w.settle()
 
 			want := slices.Repeat([]string{fmt.Sprint("v", image, "/", cpu)}, 3)
@@ -118,7 +118,7 @@ func TestRandomEditsUnderFailuresAndCachesThatLagApart(t *testing.T) {
 			require.Equal(t, strings.Join(want, " "), w.running())
 			require.Equal(t, fmt.Sprintf("%dGi: %[1]dGi %[1]dGi %[1]dGi", size), w.sizes())
 			require.EqualValues(t, "Delete", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
-			for i, pod := range list[corev1.Pod](w.server) {
+			for i, pod := range list[corev1.Pod](w.cluster) {
 				require.True(t, len(pod.OwnerReferences) == 1 && metav1.IsControlledBy(&pod, w.set()))
 				require.True(t, pod.UID == uids[i] || newImages && i >= int(partition), "%s was replaced", pod.Name)
 			}
@@ -168,7 +168,7 @@ func TestRandomStrategiesAroundAVetoedPod(t *testing.T) {
 				}
 				w.round(random, cpu, image, size)
 			}
-			w.run, w.lag = statefulset.Run, nil
+			w.reconcile, w.lag = statefulset.Run, nil
 			w.restAtAnyReason()
 			w.Now = w.Now.Add(time.Hour) // steps that were withheld expire
 			w.restAtAnyReason()

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,21 +25,21 @@ import (
 )
 
 var (
-	epoch = time.Date(2026, 1, 2, 15, 0, 0, 0, time.UTC)
+	epoch = time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
 
 	errTimeout   = errors.New("timeout")
 	errForbidden = apierrors.NewForbidden(schema.GroupResource{}, "db", errors.New("no"))
 )
 
-// world is a server, and an operator that keeps the set db on it.
+// world is a cluster, and an operator that keeps the set db on it.
 type world struct {
-	*server
+	*cluster
 	statefulset.Request
 
-	fail     func(line string, call pass.Call) error // stands before the server
-	lag      func(*statefulset.Request)
-	noResize bool
-	run      func(statefulset.Request, pass.Send) (statefulset.Result, error)
+	fail      func(line string, call pass.Call) error // stands before the server
+	lag       func(*statefulset.Request)
+	noResize  bool
+	reconcile func(statefulset.Request, pass.Send) (statefulset.Result, error)
 
 	calls  []string // the writes that succeeded, and all other calls
 	events []string
@@ -48,13 +49,13 @@ type world struct {
 
 func newWorld(t testing.TB) *world {
 	labels := map[string]string{"app": "db"}
-	w := &world{server: &server{t: t, objects: map[string]pass.Object{}}, run: statefulset.Run, Request: statefulset.Request{
+	w := &world{cluster: &cluster{t: t}, reconcile: statefulset.Run, Request: statefulset.Request{
 		Owner: &metav1.PartialObjectMetadata{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "example.com/v1", Kind: "Database"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "db", UID: "owner", Generation: 4},
 		},
 		Manager: "test", Now: epoch.Add(time.Hour),
-		Classes: []storagev1.StorageClass{{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, AllowVolumeExpansion: ptr.To(true)}},
+		Classes: []storagev1.StorageClass{{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, Provisioner: "disks", AllowVolumeExpansion: ptr.To(true)}},
 		Desired: &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db", Labels: map[string]string{"app": "db", "team": "a"}}, Spec: appsv1.StatefulSetSpec{
 			Replicas: ptr.To[int32](3), ServiceName: "db", Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{
@@ -63,6 +64,9 @@ func newWorld(t testing.TB) *world {
 			PersistentVolumeClaimRetentionPolicy: &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete"},
 		}},
 	}}
+	owner := &unstructured.Unstructured{}
+	require.NoError(t, owner.UnmarshalJSON(w.json(w.Owner)))
+	w.open(owner, &w.Classes[0])
 	w.setCPU("1")
 	w.addTemplate("data", "1.5Gi")
 	return w
@@ -83,7 +87,10 @@ func storage(size string) corev1.ResourceList {
 func (w *world) addTemplate(name, size string) {
 	w.Desired.Spec.VolumeClaimTemplates = append(w.Desired.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: ptr.To("fast"), Resources: corev1.VolumeResourceRequirements{Requests: storage(size)}},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			StorageClassName: ptr.To("fast"), Resources: corev1.VolumeResourceRequirements{Requests: storage(size)},
+		},
 	})
 }
 
@@ -101,7 +108,7 @@ func (w *world) setPartition(partition int32) {
 	w.Desired.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition}
 }
 
-func (w *world) evict(name string) { delete(w.objects, podKind+"/"+name) }
+func (w *world) evict(name string) { w.remove(podKind + "/" + name) }
 
 // failing makes the calls that begin so end in err.
 func (w *world) failing(prefix string, err error) {
@@ -122,7 +129,7 @@ func (w *world) call(call pass.Call) error {
 			return err
 		}
 	}
-	err := w.send(call)
+	err := w.Send(call)
 	if err == nil || call.Verb == pass.Get || call.Verb == pass.TryCreate {
 		w.calls = append(w.calls, line)
 	}
@@ -132,8 +139,8 @@ func (w *world) call(call pass.Call) error {
 // read returns the request as a cache that is up to date fills it.
 func (w *world) read() statefulset.Request {
 	r := w.Request
-	r.Live, r.Pods = w.set(), list[corev1.Pod](w.server)
-	r.Claims, r.Revisions = list[corev1.PersistentVolumeClaim](w.server), list[appsv1.ControllerRevision](w.server)
+	r.Live, r.Pods = w.set(), list[corev1.Pod](w.cluster)
+	r.Claims, r.Revisions = list[corev1.PersistentVolumeClaim](w.cluster), list[appsv1.ControllerRevision](w.cluster)
 	return r
 }
 
@@ -146,7 +153,7 @@ func (w *world) pass() {
 	}
 	input := func() []byte { return w.json([]any{r.Owner, r.Desired, r.Live, r.Pods, r.Claims, r.Revisions}) }
 	before := input()
-	w.last, w.err = w.run(r, w.call)
+	w.last, w.err = w.reconcile(r, w.call)
 	require.Equal(w.t, string(before), string(input()))
 	ready := w.last.Ready
 	ready.LastTransitionTime = metav1.NewTime(epoch)
@@ -173,9 +180,9 @@ func (w *world) restAtAnyReason() {
 	w.t.Helper()
 	for round, quiet := 0, 0; quiet < 2; round++ {
 		require.Less(w.t, round, 100, "the set never rests: %+v %q", w.last, w.calls[max(len(w.calls)-12, 0):])
-		version, objects := w.version, len(w.objects)
+		version := w.version
 		w.step()
-		if quiet++; w.version != version || len(w.objects) != objects {
+		if quiet++; w.version != version {
 			quiet = 0
 		}
 	}
@@ -230,7 +237,7 @@ func (w *world) called(prefix string) (rests []string) {
 }
 
 func (w *world) uids() (uids []types.UID) {
-	for _, pod := range list[corev1.Pod](w.server) {
+	for _, pod := range list[corev1.Pod](w.cluster) {
 		uids = append(uids, pod.UID)
 	}
 	return uids
@@ -239,7 +246,7 @@ func (w *world) uids() (uids []types.UID) {
 // running gives each pod's image and CPU, as in "v1/2 v1/1".
 func (w *world) running() string {
 	var all []string
-	for _, pod := range list[corev1.Pod](w.server) {
+	for _, pod := range list[corev1.Pod](w.cluster) {
 		all = append(all, pod.Spec.Containers[0].Image+"/"+pod.Spec.Containers[0].Resources.Requests.Cpu().String())
 	}
 	return strings.Join(all, " ")
@@ -254,7 +261,7 @@ func (w *world) sizes() string {
 		}
 		return strings.Join(all, " ")
 	}
-	return of(w.set().Spec.VolumeClaimTemplates) + ": " + of(list[corev1.PersistentVolumeClaim](w.server))
+	return of(w.set().Spec.VolumeClaimTemplates) + ": " + of(list[corev1.PersistentVolumeClaim](w.cluster))
 }
 
 func (w *world) problems() (all []string) {
@@ -267,7 +274,7 @@ func (w *world) problems() (all []string) {
 const recordName, recordKey = "db-reconcilekit", "reconcilekit/statefulset"
 
 func (w *world) record() string {
-	return w.objects[revisionKind+"/"+recordName].GetAnnotations()[recordKey]
+	return w.objects()[revisionKind+"/"+recordName].GetAnnotations()[recordKey]
 }
 
 func (w *world) setRecord(text string) {
@@ -275,7 +282,9 @@ func (w *world) setRecord(text string) {
 		Namespace: "prod", Name: recordName, Annotations: map[string]string{recordKey: text},
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(w.Owner, w.Owner.GetObjectKind().GroupVersionKind())},
 	}}
-	w.put(record)
+	record.Data.Raw = []byte("{}")
+	w.remove(revisionKind + "/" + recordName)
+	w.Create(record)
 }
 
 // scenarios runs each with a world of its own.

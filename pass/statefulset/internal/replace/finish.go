@@ -97,16 +97,14 @@ func Tidy(s *sts.Set) bool {
 	return freePods(s)
 }
 
-// Inherit fits a replacement that an earlier owner has recorded to the set that is there now.
+// Inherit returns the replacement that an earlier owner has recorded, if it has to be seen through.
 func Inherit(s *sts.Set) *sts.Replacement {
 	r := s.Replacement()
 	switch {
 	case r == nil, s.Live == nil && len(s.Pods) == 0: // nothing is left that it could be for
 		return nil
-	case s.Live != nil && s.Live.UID != r.UID && differInFixedFields(r, s.Live): // a restore has given the old set a new UID
-		inherited := *r
-		inherited.UID = s.Live.UID
-		return &inherited
+	case s.Live != nil && s.Live.UID != r.UID && differInFixedFields(r, s.Live):
+		return nil // a restore has brought the old set back, and a new replacement begins with a dry run if one is still wanted
 	}
 	return r
 }
