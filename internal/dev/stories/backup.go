@@ -77,7 +77,7 @@ func (w *world) restoreFrom(backup []pass.Object) {
 
 // renewOwner deletes the owner with --cascade=orphan, and creates it again.
 func (w *world) renewOwner() {
-	w.deleteOwner(orphan)
+	w.orphanOwner()
 	w.finalize()
 	w.createOwner()
 	w.noteUIDs()

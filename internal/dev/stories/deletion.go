@@ -58,7 +58,7 @@ func deletionStories() []story {
 		}},
 		{name: "an owner that is orphaned between two calls of a replacement leaves all", passes: both, sample: []string{afterOrphan, beforeCreate}, tell: func(w *world) {
 			w.beginReplacement()
-			w.at(func() { w.deleteOwner(orphan) })
+			w.at(w.orphanOwner)
 			w.requireOrphaned()
 		}},
 		{name: "an orphaning that races with a replacement leaves all", passes: both, sample: []string{beforeCreate, afterCreate}, tell: func(w *world) {
@@ -68,7 +68,7 @@ func deletionStories() []story {
 		}},
 		{name: "an owner with a finalizer that is orphaned in a replacement leaves all", passes: both, sample: []string{beforeCreate}, tell: func(w *world) {
 			w.beginReplacement(finalizer)
-			w.at(func() { w.deleteOwner(orphan) })
+			w.at(w.orphanOwner)
 			w.requireOrphaned()
 		}},
 		{name: "an owner with a finalizer that is deleted in a replacement leaves nothing", passes: both, sample: []string{afterOrphan, afterCreate}, tell: func(w *world) {
@@ -124,7 +124,7 @@ func deletionStories() []story {
 		}},
 		{name: "an orphaning that is over before the operator looks leaves a ClusterRole", passes: childrenOnly, tell: func(w *world) {
 			w.startWithRole()
-			w.deleteOwner(orphan)
+			w.orphanOwner()
 			w.finalize()
 			require.Empty(w.t, w.written("Delete"))
 			require.True(w.t, w.Get(w.role()))

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/passtest"
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
@@ -35,13 +36,20 @@ func podStories() []story {
 			status := w.liveSet().Status
 			require.Equal(w.t, status.UpdateRevision, status.CurrentRevision)
 		}},
-		{name: "a revert between two calls of a resize restarts no pod", passes: both, sample: []string{"after Patch Pod db-1/resize"}, tell: func(w *world) {
+		{name: "a revert between two calls of a resize with a larger claim restarts no pod", passes: both, sample: []string{afterOrphan}, tell: func(w *world) {
+			w.setReplicas(2)
 			w.start()
-			w.edit(func() { w.setCPU("2") })
+			w.edit(func() { w.setCPU("2"); w.grow() })
 			w.stopAt()
-			w.edit(func() { w.setCPU("1") })
-			w.settle()
+			w.edit(func() { w.setCPU("1"); shop.SetStorage(w.set, "1Gi") })
+			w.Settle(w.reconcile, func() bool { // what has grown stays so
+				reverted := w.pod("db-0").Spec.Containers[0].Resources.Requests.Cpu().String() == "1"
+				return reverted && (w.isReady() || w.outcome.Ready.Reason == "Shrink")
+			})
 			w.requireSame()
+			w.edit(w.grow)
+			w.settle()
+			w.requireGrown()
 		}},
 		{name: "an emptyDir in place of a claim template is held back whole", passes: both, tell: func(w *world) {
 			w.start()

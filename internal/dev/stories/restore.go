@@ -28,7 +28,7 @@ func restoreStories() []story {
 		}},
 		{name: "a new owner leaves what another controller has taken", passes: both, tell: func(w *world) {
 			w.start()
-			w.deleteOwner(orphan)
+			w.orphanOwner()
 			other, set := &corev1.ConfigMap{ObjectMeta: w.named("other")}, w.liveSet()
 			w.Create(other)
 			w.Edit(set, func() {

@@ -71,9 +71,9 @@ func (w *world) edit(edit func()) {
 	w.specs = append(w.specs, w.clone())
 }
 
-// deleteOwner returns when the owner is gone, or waits only for the operator's finalizer.
-func (w *world) deleteOwner(cascade metav1.DeletionPropagation) {
-	w.Delete(w.app(), cascade)
+// orphanOwner deletes it with --cascade=orphan, and returns when it is gone or waits only for the operator's finalizer.
+func (w *world) orphanOwner() {
+	w.Delete(w.app(), orphan)
 	w.Await(func() bool { app := w.app(); return !w.Get(app) || slices.Equal(app.Finalizers, []string{finalizer}) })
 }
 

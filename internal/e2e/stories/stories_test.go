@@ -23,6 +23,7 @@ var (
 )
 
 func TestStories(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, cluster.Shared(t))
 	s.requireOwnerReferencesAreEnforced(t)
 	alone, kept := s.logIn(t, "alone", statefulSetRules(t)), s.logIn(t, "kept", slices.Concat(statefulSetRules(t), childrenRules(t)))
@@ -38,6 +39,7 @@ func TestStories(t *testing.T) {
 
 // Those rules never sufficed under OwnerReferencesPermissionEnforcement, so this cluster runs without it.
 func TestTheFirstDocumentedRulesStillSuffice(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, cluster.StartLab(t, cluster.LabOptions{}).Cluster)
 	operator := s.logIn(t, "first", parseMarkers(firstRules))
 	operator.mayBeForbidden = true
