@@ -201,7 +201,7 @@ func TestASettledReconcileSendsNothingAndReadsOnlyItsOwn(t *testing.T) {
 	require.Less(t, allocations[1], 1.2*allocations[0])
 }
 
-// BenchmarkSettled times each way in turns with the others, and gives the median of the turns, since the cores are shared.
+// BenchmarkSettled times each way in turns with the others, and gives the median reconcile, since the cores are shared.
 // The owners take turns too, so among many each reconcile finds the CPU's caches cold.
 func BenchmarkSettled(b *testing.B) {
 	for _, owners := range []int{1, 1000} {
@@ -211,26 +211,24 @@ func BenchmarkSettled(b *testing.B) {
 			for i := range requests {
 				requests[i] = f.request(i)
 			}
-			turn := func(reconcile func(context.Context, ctrl.Request) (ctrl.Result, error), times int, sends int64) float64 {
-				sent, start := f.requests.Load(), time.Now()
+			turn := func(reconcile func(context.Context, ctrl.Request) (ctrl.Result, error), times int, sends int64) (took []float64) {
+				sent := f.requests.Load()
 				for range times {
 					next = (next + 1) % len(requests)
-					if _, err := reconcile(b.Context(), requests[next]); err != nil {
-						b.Fatal(err)
-					}
+					start := time.Now()
+					_, err := reconcile(b.Context(), requests[next])
+					took = append(took, time.Since(start).Seconds()*1e6)
+					require.NoError(b, err)
 				}
-				took := time.Since(start)
 				require.Equal(b, sends*int64(times), f.requests.Load()-sent)
-				return took.Seconds() * 1e6 / float64(times)
+				return took
 			}
-			var keep, createOrUpdate, apply []float64
+			var keep, createOrUpdate []float64
 			for b.Loop() {
-				keep, createOrUpdate = append(keep, turn(f.Reconcile, 50, 0)), append(createOrUpdate, turn(f.each(f.createOrUpdate), 10, 0))
+				keep, createOrUpdate = append(keep, turn(f.Reconcile, 50, 0)...), append(createOrUpdate, turn(f.each(f.createOrUpdate), 50, 0)...)
 			}
 			requests = requests[:1] // only its first apply changes an object
-			for range 21 {
-				apply = append(apply, turn(f.each(f.apply), 1, 5))
-			}
+			apply := turn(f.each(f.apply), 21, 5)
 			median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(keep), "µs/Keep")
