@@ -57,9 +57,9 @@ func loose(apiVersion, kind, name string) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"name": name}}}
 }
 
-func statefulSet(name, memory string) *appsv1.StatefulSet {
-	labels, size := map[string]string{"app": name}, corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(memory)}
-	return &appsv1.StatefulSet{ObjectMeta: named(name), Spec: appsv1.StatefulSetSpec{
+func statefulSet(memory string) *appsv1.StatefulSet {
+	labels, size := map[string]string{"app": "shop"}, corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(memory)}
+	return &appsv1.StatefulSet{ObjectMeta: named("shop"), Spec: appsv1.StatefulSetSpec{
 		Replicas: ptr.To[int32](2), Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: "db", Image: "db:1", Resources: corev1.ResourceRequirements{Requests: size, Limits: size}}},

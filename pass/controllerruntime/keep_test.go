@@ -27,8 +27,8 @@ import (
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 )
 
-func kept(name, memory string) children.Child {
-	return children.Child{Desired: statefulSet(name, memory), Keeper: statefulset.Keeper(statefulset.Request{}, nil)}
+func kept(memory string) children.Child {
+	return children.Child{Desired: statefulSet(memory), Keeper: statefulset.Keeper(statefulset.Request{}, nil)}
 }
 
 func TestBadOptionsNameTheirField(t *testing.T) {
@@ -91,7 +91,7 @@ func TestAnOwnerOfAnotherKindIsRefused(t *testing.T) {
 }
 
 func TestASettledOwnerCostsNoCall(t *testing.T) {
-	w := newWorld(t, config("a"), clusterRole(), kept("shop", "1Gi"), children.Child{Desired: loose("example.com/v1", "Widget", "shop")})
+	w := newWorld(t, config("a"), clusterRole(), kept("1Gi"), children.Child{Desired: loose("example.com/v1", "Widget", "shop")})
 	require.Equal(t, metav1.ConditionTrue, w.settle().Ready.Status)
 	w.TakeCalls()
 	w.restart()
@@ -155,7 +155,7 @@ func TestAFinalizerIsAddedOnlyWhereItIsNeeded(t *testing.T) {
 		"it is not made":                 {disabled, false},
 		"cluster-scoped":                 {clusterRole(), true},
 		"in another namespace":           {elsewhere, true},
-		"with a Keeper":                  {kept("shop", "1Gi"), true},
+		"with a Keeper":                  {kept("1Gi"), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, row.child)
@@ -221,10 +221,10 @@ func TestEachSetHasAFinalizerOfItsOwn(t *testing.T) {
 }
 
 func TestAKeeperLearnsWhatTheServerCanResize(t *testing.T) {
-	w := newWorld(t, kept("shop", "2Gi"))
+	w := newWorld(t, kept("2Gi"))
 	w.settle()
 	before := passtest.List[*corev1.Pod](w.Cluster)
-	w.desired = []children.Child{kept("shop", "1Gi")} // on 1.33, a lower limit needs a new pod
+	w.desired = []children.Child{kept("1Gi")} // on 1.33, a lower limit needs a new pod
 	require.Equal(t, metav1.ConditionTrue, w.settle().Ready.Status)
 	for i, pod := range passtest.List[*corev1.Pod](w.Cluster) {
 		require.Equal(t, before[i].UID, pod.UID)
@@ -233,9 +233,9 @@ func TestAKeeperLearnsWhatTheServerCanResize(t *testing.T) {
 }
 
 func TestASetThatIsLeftOutGoesWithItsRecord(t *testing.T) {
-	w := newWorld(t, kept("shop", "2Gi"))
+	w := newWorld(t, kept("2Gi"))
 	w.settle()
-	w.desired = []children.Child{kept("shop", "1Gi")}
+	w.desired = []children.Child{kept("1Gi")}
 	w.settle()
 	require.True(t, w.Get(&appsv1.ControllerRevision{ObjectMeta: inProd("shop-reconcilekit")}))
 	w.desired = nil
@@ -284,10 +284,10 @@ func TestEachWriteIsLoggedWithoutASecretsValue(t *testing.T) {
 }
 
 func TestAPreviewWritesNothing(t *testing.T) {
-	w := newWorld(t, config("a"), kept("shop", "2Gi"))
+	w := newWorld(t, config("a"), kept("2Gi"))
 	w.settle()
 	w.TakeCalls()
-	preview, err := w.Kit.Preview(t.Context(), children.Request{Owner: w.app(), Children: []children.Child{kept("shop", "1Gi"), clusterRole()}})
+	preview, err := w.Kit.Preview(t.Context(), children.Request{Owner: w.app(), Children: []children.Child{kept("1Gi"), clusterRole()}})
 	require.NoError(t, err)
 	for _, line := range []string{"Resize   Pod shop-0", "Create   ClusterRole shop", "Prune    ConfigMap a"} {
 		require.Contains(t, preview.String(), line)

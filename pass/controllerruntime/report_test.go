@@ -189,7 +189,7 @@ func TestOnTheFakeClient(t *testing.T) {
 			}
 			c, desired := builder.Build(), []children.Child{config("a"), clusterRole()}
 			if row.keeper {
-				desired = append(desired, kept("shop", "1Gi"))
+				desired = append(desired, kept("1Gi"))
 			}
 			kit, err := controllerruntime.NewWithClient(c, options(nil))
 			require.NoError(t, err)
