@@ -28,7 +28,7 @@ func (k *keeper) Plan(p *plan.Plan, held string, confirm bool) {
 	if !isOurs(k, s, confirm) || !replace.Advance(s, func(over *appsv1.StatefulSet) *appsv1.StatefulSet { return wantedOver(k, s, over) }) || !exists(k, s) {
 		return
 	}
-	written := k.Retiring || update(k, s)
+	written := k.Retiring && retire(s) || !k.Retiring && update(k, s)
 	if p.Busy() || !s.Record.Usable(p) || !replace.Tidy(s) || p.Busy() || !arePodsKnown(s) {
 		return
 	}

@@ -8,12 +8,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
 	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/replace"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset/internal/sts"
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 	"github.com/reconcilekit/reconcilekit/specdiff"
@@ -69,6 +69,26 @@ func keptRange(k *keeper, s *sts.Set, set *appsv1.StatefulSet) sts.Range {
 
 func hasOpenRemoval(s *sts.Set) bool {
 	return slices.ContainsFunc(s.Record.Memory.Disruptions, func(d roll.Disruption) bool { return d.Kind == roll.Remove })
+}
+
+// retire plans what keeps the claims of a set that is only to be emptied, and reports whether that is written. The set is
+// being deleted, so they are whenDeleted's to decide, and they stay if either Desired or the live set says so. This comes
+// before the first hook, since a removal that has begun may have to be seen through after the set is wanted again.
+func retire(s *sts.Set) (written bool) {
+	policy := sts.Content{}
+	if sts.WhenScaled(s.Live) == sts.Delete {
+		policy["whenScaled"] = sts.Retain
+	}
+	if sts.WhenDeleted(s.Live) == sts.Delete && sts.WhenDeleted(s.Desired) != sts.Delete {
+		policy["whenDeleted"] = sts.Retain
+	}
+	if len(policy) == 0 {
+		return replace.DisownClaims(s)
+	}
+	step := s.Patch("", sts.Content{"spec": sts.Content{"persistentVolumeClaimRetentionPolicy": policy}}, "RetainClaims", "no claim must go while the set is emptied")
+	step.Owner = plan.OwnerCurrent
+	s.Plan.Do(step)
+	return false
 }
 
 // isRemoving reports whether a pod that the pass scales away is being prepared, or is not gone yet.
@@ -164,8 +184,11 @@ func whyNotRemoved(c *controller, turn roll.Turn, neverRan bool) *plan.Finding {
 		allowed = max(most, 1) - 1
 	}
 	for ordinal := inRange.Start; ordinal < inRange.End && (ordered || turn.Serving); ordinal++ {
-		counts := ordinal != turn.Ordinal && (!c.Leaves(ordinal) || ordered && turn.Entry.Exists())
-		if pod, exists := c.Pod(ordinal); counts && (!exists || !pod.Available(strategy.MinReady, c.Plan.View.Now)) {
+		pod, exists := c.Pod(ordinal)
+		// Nor does it make a pod above one that is not ready, so to wait for that would be for ever.
+		heldUp := !exists && !turn.Serving && ordinal > turn.Ordinal
+		counts := ordinal != turn.Ordinal && !heldUp && (!c.Leaves(ordinal) || ordered && turn.Entry.Exists())
+		if counts && (!exists || !pod.Available(strategy.MinReady, c.Plan.View.Now)) {
 			if allowed--; allowed < 0 {
 				return waits(c.PodEntry(ordinal).Name + " is not available")
 			}
@@ -205,10 +228,6 @@ func removal(c *controller, pod *observe.Entry, ordinal int32) plan.Step {
 	spec := sts.Content{"replicas": have.Len() - 1}
 	if ordinal != have.End-1 {
 		spec["ordinals"] = sts.Content{"start": ordinal + 1}
-	}
-	policy := ptr.Deref(c.Live.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
-	if c.keeper.Retiring && policy.WhenScaled == sts.Delete { // the set is being deleted, which is whenDeleted's to decide
-		spec["persistentVolumeClaimRetentionPolicy"] = sts.Content{"whenScaled": sts.Retain}
 	}
 	step := c.Patch("", sts.Content{"spec": spec}, string(rollout.ReasonScaleDown), "scaled "+pod.String()+" away")
 	step.Owner, step.Event = plan.OwnerCurrent, corev1.EventTypeNormal

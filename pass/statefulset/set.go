@@ -35,6 +35,11 @@ func wantedOver(k *keeper, s *sts.Set, over *appsv1.StatefulSet) *appsv1.Statefu
 			set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: keeps.Start}
 		}
 	}
+	// A removal ends under the policy that it began with. A set that is wanted again would otherwise lose that pod's claims.
+	if hasOpenRemoval(s) && sts.WhenScaled(&set) == sts.Delete && sts.WhenScaled(over) != sts.Delete {
+		policy := *set.Spec.PersistentVolumeClaimRetentionPolicy
+		policy.WhenScaled, set.Spec.PersistentVolumeClaimRetentionPolicy = sts.Retain, &policy
+	}
 	set.Spec.UpdateStrategy = partition.Strategy(s, partition.Closed(s, over, sts.RangeOf(&set).Start))
 	sizes := sts.SizesOf(over)
 	set.Spec.VolumeClaimTemplates = slices.Clone(set.Spec.VolumeClaimTemplates)

@@ -237,3 +237,19 @@ func freeClaims(s *sts.Set, listed []string) (refused []string, done bool) {
 	}
 	return refused, settled(s, steps)
 }
+
+// DisownClaims plans to take the live set's reference from the claims that it is to retain, and reports whether none has
+// one. Its controller sees only to those that have a pod, so the others would still go with the set.
+func DisownClaims(s *sts.Set) (done bool) {
+	if sts.WhenDeleted(s.Live) == sts.Delete || !s.Observed() { // until then the controller may put it back
+		return s.Observed()
+	}
+	done = true
+	for _, c := range s.AllClaims() {
+		if hasOwner(c, s.Live.UID) && c.DeletionTimestamp == nil {
+			done = false
+			s.Plan.Do(changeOwners(s, c.Entry, "is to be retained", nil, s.Live.UID))
+		}
+	}
+	return done
+}

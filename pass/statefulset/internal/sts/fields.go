@@ -49,6 +49,11 @@ func WhenDeleted(set *appsv1.StatefulSet) appsv1.PersistentVolumeClaimRetentionP
 	return ptr.Deref(set.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{}).WhenDeleted
 }
 
+// WhenScaled returns what a set does with the claims of a pod that is scaled away, or "".
+func WhenScaled(set *appsv1.StatefulSet) appsv1.PersistentVolumeClaimRetentionPolicyType {
+	return ptr.Deref(set.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{}).WhenScaled
+}
+
 // Sizes are storage requests, by the name of the claim template.
 type Sizes map[string]resource.Quantity
 
