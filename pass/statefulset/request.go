@@ -82,8 +82,9 @@ type Request struct {
 	// pods in flight, none takes an available pod while another has one down, and Rank holds across them. They need
 	// the same Wave. Creating sets and pods is never held, and neither is replacing a pod that is not ready.
 	Group string
-	// Evict honours PodDisruptionBudgets when a pod is replaced. A broken, outdated pod is still deleted. Your Send has
-	// to know pass.Evict and pass.TryEvict.
+	// Evict honours PodDisruptionBudgets when a pod is replaced. A broken, outdated pod is still deleted, and so is one
+	// that is unready since its Before and keeps an OrderedReady set from making a higher pod. Before is called for one
+	// eviction at a time. Your Send has to know pass.Evict and pass.TryEvict.
 	Evict bool
 	// Recreate lets a change of podManagementPolicy, of serviceName, of a claim template's content, or of the selector
 	// to one that the pods match, replace the set around its running pods. Claims that exist stay as they are. Pods with

@@ -37,7 +37,8 @@ type story struct {
 }
 
 func all() []story {
-	return slices.Concat(deletionStories(), dataStories(), restoreStories(), podStories(), admissionStories(), neighbourStories(), cacheStories())
+	return slices.Concat(deletionStories(), dataStories(), restoreStories(), podStories(), admissionStories(), neighbourStories(), cacheStories(),
+		memberStories())
 }
 
 // A Telling is a story with one kind of operator.

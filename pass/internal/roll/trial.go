@@ -21,7 +21,23 @@ import (
 )
 
 // evicts leaves out a broken pod, since a PodDisruptionBudget would keep a revert from healing it.
-func evicts(ro *Rollout, c *candidate) bool { return ro.Evict && !c.member.Broken }
+func evicts(ro *Rollout, c *candidate) bool {
+	return ro.Evict && !c.member.Broken && !holdsUpOthers(ro, c)
+}
+
+// holdsUpOthers reports whether a pod has stopped serving since its Before, and so keeps an ordered set from making a
+// higher one. A PodDisruptionBudget would wait for that one for ever.
+func holdsUpOthers(ro *Rollout, c *candidate) bool {
+	if c.prepared == "" || c.ready || ro.Strategy.Mode == rollout.Parallel {
+		return false
+	}
+	missing := ro.Controller.Missing()
+	if missing == nil {
+		return false
+	}
+	_, ordinal := ro.Controller.Locate(missing.Name)
+	return ordinal > c.Ordinal
+}
 
 // tryReplacement says why a pod must not be given up, or is nil.
 func tryReplacement(ro *Rollout, c *candidate) *plan.Finding {

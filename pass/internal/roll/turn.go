@@ -49,6 +49,9 @@ func whyNot(ro *Rollout, c *candidate, turn Turn, action rollout.Action, others 
 	if hold := ro.Controller.Hold(turn); hold != nil {
 		return hold
 	}
+	if other := evictedFirst(ro, c, turn); other != "" {
+		return Held(c.Pod, string(rollout.ReasonOrder), "it is prepared for its eviction after "+other)
+	}
 	if hold := ro.Vetoes(c.Pod, action, others); hold != nil {
 		return hold
 	}
@@ -60,6 +63,25 @@ func whyNot(ro *Rollout, c *candidate, turn Turn, action rollout.Action, others 
 	}
 	ro.refusal = tryReplacement(ro, c)
 	return ro.refusal
+}
+
+// evictedFirst names a pod whose eviction has to come before this one's Before, or is "". A dry run shows room in a
+// PodDisruptionBudget for one pod only. If Before made two unready, the budget would let neither go, and no After would
+// ever come. An ordered set makes no successor while a lower pod is unready, so there the other has to be back first.
+func evictedFirst(ro *Rollout, c *candidate, turn Turn) string {
+	if ro.Hooks.Before == nil || !evicts(ro, c) || turn.Kind != Replace || !turn.Serving || turn.Begun {
+		return ""
+	}
+	if len(ro.replaced) > 0 {
+		return ro.replaced[0]
+	}
+	for _, d := range ro.State.Disruptions {
+		other := ro.byName[d.Name]
+		if d.Kind == Replace && other != c && (ro.Strategy.Mode != rollout.Parallel || other != nil && other.prepared == Replace) {
+			return d.Name
+		}
+	}
+	return ""
 }
 
 // Held is the finding for a pod that has to wait for its turn.
