@@ -118,7 +118,7 @@ func (w ownerWriter) storeStatus(owner client.Object, ready metav1.Condition, ed
 
 // statusPatch returns nil if the status has not changed. With whole it also has the fields that have not, since a zero
 // that the CRD requires may never have been stored.
-func statusPatch(before, after client.Object, whole bool) (map[string]any, error) {
+func statusPatch(before, after client.Object, whole bool) (map[string]json.RawMessage, error) {
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil, nil
 	}
@@ -126,23 +126,19 @@ func statusPatch(before, after client.Object, whole bool) (map[string]any, error
 	if err != nil {
 		return nil, err
 	}
-	var patch struct{ Status map[string]json.RawMessage }
+	var patch, all struct{ Status map[string]json.RawMessage }
 	if err := json.Unmarshal(text, &patch); err != nil || len(patch.Status) == 0 {
 		return nil, err
 	}
-	status := map[string]any{}
 	if whole {
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(after)
-		if err != nil {
-			return nil, err
+		if text, err = json.Marshal(after); err == nil {
+			err = json.Unmarshal(text, &all)
 		}
-		fields, _ := content["status"].(map[string]any)
-		maps.Copy(status, fields)
 	}
-	for name, value := range patch.Status {
-		status[name] = value
-	}
-	return status, nil
+	status := map[string]json.RawMessage{}
+	maps.Copy(status, all.Status)
+	maps.Copy(status, patch.Status)
+	return status, err
 }
 
 // patch returns the new resourceVersion. The rest of the answer would overwrite what the caller has set in its copy.

@@ -5,16 +5,19 @@ package passtest_test
 import (
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/pass/passtest"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 )
 
 func failureOfRendering(t *testing.T, render func(*passtest.Cluster) pass.Object) string {
@@ -99,4 +102,37 @@ func TestAnIgnoredRequeueAfter(t *testing.T) {
 		})
 	})
 	require.Regexp(t, `stall: .*db-2.*\n.*Is the pass's RequeueAfter dropped\?`, output)
+}
+
+func TestSetsWithoutAGroupGoDownTogether(t *testing.T) {
+	for name, row := range map[string]struct {
+		group string
+		down  int
+	}{
+		"without one":            {down: 2},
+		"in one they take turns": {group: "zones", down: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, image, most := newCluster(t), "db:1", 0
+			o := &shop.Operator{Cluster: c, Children: func() (all []children.Child) {
+				for _, zone := range []string{"a", "b"} {
+					set := shop.StatefulSet()
+					set.Name, set.Spec.Replicas, set.Spec.Template = zone, ptr.To[int32](1), shop.Template(zone)
+					set.Spec.Selector.MatchLabels = set.Spec.Template.Labels
+					shop.SetImage(&set.Spec.Template, image)
+					all = append(all, children.Child{Desired: set, Keeper: statefulset.Keeper(statefulset.Request{Group: row.group}, nil)})
+				}
+				return all
+			}}
+			c.Settle(o.Reconcile)
+			c.Invariant(func() error {
+				up := slices.DeleteFunc(passtest.List[*corev1.Pod](c), func(pod *corev1.Pod) bool { return !isReady(pod) || pod.DeletionTimestamp != nil })
+				most = max(most, 2-len(up))
+				return nil
+			})
+			o.Edit(func() { image = "db:2" })
+			c.Settle(o.Reconcile)
+			require.Equal(t, row.down, most)
+		})
+	}
 }

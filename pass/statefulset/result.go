@@ -28,6 +28,18 @@ type Counts struct {
 	ResizingReplicas int32 `json:"resizingReplicas"`
 }
 
+// Sum adds up the counts of several sets, such as those of a Group.
+func Sum(counts ...Counts) (sum Counts) {
+	for _, c := range counts {
+		sum.Replicas += c.Replicas
+		sum.ReadyReplicas += c.ReadyReplicas
+		sum.AvailableReplicas += c.AvailableReplicas
+		sum.UpdatedReplicas += c.UpdatedReplicas
+		sum.ResizingReplicas += c.ResizingReplicas
+	}
+	return sum
+}
+
 // The reasons of Ready and of Problems. Beside these stand those of package pass, those of packages rollout and resize
 // for a pod, and those of ephemeral.Expand for a claim. docs/reasons.md says what to do about each.
 const (

@@ -293,3 +293,8 @@ func TestFieldsThatTheGoTypesLackSurvive(t *testing.T) {
 	w.until("Create StatefulSet")
 	assert.Equal(t, "kept", kept)
 }
+
+func TestSumAddsEveryCount(t *testing.T) {
+	one := statefulset.Counts{Replicas: 5, ReadyReplicas: 4, AvailableReplicas: 3, UpdatedReplicas: 2, ResizingReplicas: 1}
+	assert.Equal(t, statefulset.Counts{Replicas: 10, ReadyReplicas: 8, AvailableReplicas: 6, UpdatedReplicas: 4, ResizingReplicas: 2}, statefulset.Sum(one, one))
+}

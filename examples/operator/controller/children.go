@@ -77,14 +77,3 @@ func (r *Databases) zonesOf(ctx context.Context, db *v1alpha1.Database) ([]strin
 	slices.Sort(former)
 	return slices.Concat(db.Spec.Zones, slices.Compact(former)), err
 }
-
-func (d *desired) counts() (sum statefulset.Counts) {
-	for _, set := range d.sets {
-		sum.Replicas += set.Replicas
-		sum.ReadyReplicas += set.ReadyReplicas
-		sum.AvailableReplicas += set.AvailableReplicas
-		sum.UpdatedReplicas += set.UpdatedReplicas
-		sum.ResizingReplicas += set.ResizingReplicas
-	}
-	return sum
-}

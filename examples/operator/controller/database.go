@@ -13,6 +13,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/examples/operator/api/v1alpha1"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/pass/controllerruntime"
+	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 	"github.com/reconcilekit/reconcilekit/resize"
 )
 
@@ -64,5 +65,5 @@ func (r *Databases) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		return ctrl.Result{}, err
 	}
 	result, err := r.Kit.Run(ctx, children.Request{Owner: db, Children: desired.children})
-	return r.Kit.Report(ctx, db, result.Outcome, err, func() { db.Status.Counts = desired.counts() })
+	return r.Kit.Report(ctx, db, result.Outcome, err, func() { db.Status.Counts = statefulset.Sum(desired.sets...) })
 }

@@ -37,8 +37,11 @@ func (m *members) before(d statefulset.Disruption) error {
 }
 
 func (m *members) after(d statefulset.Disruption) error {
-	if d.CalledOff && m.stateOf(d.Pod.Name) == drained {
+	switch {
+	case d.CalledOff && m.stateOf(d.Pod.Name) == drained:
 		return cmp.Or(m.setState(d.Pod.Name, drained), statefulset.ErrTooLate)
+	case d.Kind == statefulset.Remove && !d.CalledOff:
+		return m.forget(d.Pod.Name)
 	}
 	return m.setState(d.Pod.Name, serving)
 }

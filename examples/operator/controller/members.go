@@ -70,6 +70,8 @@ func (m *members) promote(name string) error { return m.set(primaryKey, name) }
 
 func (m *members) setState(name string, to state) error { return m.set(name, string(to)) }
 
+func (m *members) forget(name string) error { return m.set(name, "") }
+
 // set also writes what seems to be there already: only the write's guard shows that the cache was not behind.
 func (m *members) set(key, value string) error {
 	behind := pass.Wait("the list of members is not known yet", time.Second)

@@ -177,7 +177,7 @@ func patchStep(p *plan.Plan, s *Spec, o ownership, e *Edit, variant int) plan.St
 	case changed != "":
 		step.Call.Message = "updated " + name + ": " + changed
 	case o.marked:
-		step.Call.Message, step.Event = "renewed the notes on "+name, ""
+		step.Call.Message, step.Event = "changed only the operator's own annotations on "+name, ""
 	default:
 		step.Call.Message = "marked " + name
 	}

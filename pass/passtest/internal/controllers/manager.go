@@ -26,8 +26,8 @@ var controllers = []struct {
 	{quotaController, each(recountQuota)},
 	{garbageCollector, collectGarbage},
 	{"namespace-controller", each(emptyNamespace)},
-	{"statefulset-controller", each(syncStatefulSet)},
-	{"deployment-controller", each(syncDeployment)},
+	{"statefulset-controller", inTurns(syncStatefulSet)},
+	{"deployment-controller", inTurns(syncDeployment)},
 	{"replicaset-controller", each(syncReplicaSet)},
 	{"job-controller", each(syncJob)},
 	{"volume-controller", each(syncClaim)},
@@ -43,6 +43,21 @@ func each[T pass.Object](sync func(*client, T) bool) func(*client) bool {
 	}
 }
 
+// inTurns is each that goes on behind the object that it has last changed. Otherwise one workload would finish its
+// rollout before the next began, and hide that an operator lets them go down together.
+func inTurns[T pass.Object](sync func(*client, T) bool) func(*client) bool {
+	return func(c *client) bool {
+		objects := apiserver.List[T](c.store, "")
+		for range objects {
+			c.next[c.user] = (c.next[c.user] + 1) % len(objects)
+			if sync(c, objects[c.next[c.user]]) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
 // A Manager runs the controllers.
 type Manager struct {
 	// Faults are what the test makes go wrong.
@@ -50,6 +65,7 @@ type Manager struct {
 
 	server *apiserver.Server
 	turn   int
+	next   map[string]int // by controller, where it stands among its objects
 	alarm  time.Time
 
 	templates map[apiserver.Key][]string // the pod templates that each workload has had, as JSON
@@ -59,7 +75,10 @@ type Manager struct {
 
 // New returns the controllers of a server.
 func New(server *apiserver.Server) *Manager {
-	return &Manager{server: server, templates: map[apiserver.Key][]string{}, encoded: map[pass.Object]string{}, recounts: map[types.UID]recount{}}
+	return &Manager{
+		server: server, next: map[string]int{},
+		templates: map[apiserver.Key][]string{}, encoded: map[pass.Object]string{}, recounts: map[types.UID]recount{},
+	}
 }
 
 // Step lets the next controller that has work make one write.
