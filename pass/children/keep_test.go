@@ -33,7 +33,7 @@ func TestCreatesUpdatesAndSettles(t *testing.T) {
 		assert.True(t, metav1.IsControlledBy(s.get("ConfigMap c"), s.request.Owner))
 		assert.Equal(t, "ns", s.get("ConfigMap c").GetNamespace())
 
-		s.rolledOut("Deployment web")
+		s.rolledOut()
 		s.edit("ConfigMap c", "data: {theirs: x}")
 		result = s.quiet(all...)
 		requireReady(t, result)
@@ -198,7 +198,7 @@ func TestRewrittenValuesSettle(t *testing.T) {
 		}
 		all := of(deployment("web"))
 		s.writes(all, "Create Deployment web", "Patch Deployment web")
-		s.rolledOut("Deployment web")
+		s.rolledOut()
 		requireReady(t, s.quiet(all...))
 
 		all = of(deployment("web", "spec: {replicas: 3}"))

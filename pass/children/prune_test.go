@@ -94,7 +94,7 @@ func TestDataStaysUnlessTheCallerSaysOtherwise(t *testing.T) {
 func TestAConfigStaysThroughARollout(t *testing.T) {
 	inBothForms(t, func(t *testing.T, s *world) {
 		s.run(of(config("old"), deployment("web", mounting("old")))...)
-		s.rolledOut("Deployment web")
+		s.rolledOut()
 		all := of(config("new"), deployment("web", mounting("new")))
 		assert.Positive(t, s.writes(all, "Create ConfigMap new", "Patch Deployment web").RequeueAfter)
 		s.quiet(all...)
@@ -114,7 +114,7 @@ func TestAConfigStaysThoughTheCacheHidesTheRollout(t *testing.T) {
 	s := newWorld(t, true)
 	first := of(config("a"), deployment("web", mounting("a")))
 	s.run(first...)
-	s.rolledOut("Deployment web")
+	s.rolledOut()
 	old := s.get("Deployment web")
 	s.run(of(config("a"), config("b"), deployment("web", mounting("b")))...)
 	s.freeze()

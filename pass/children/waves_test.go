@@ -22,7 +22,7 @@ func TestWavesHoldWritesAndNotPruning(t *testing.T) {
 		result := s.writes(all, "Create Deployment web", "Delete ConfigMap old")
 		requireNotReady(t, result, "Progressing", "Deployment web")
 		assert.Equal(t, "it waits for Deployment web", result.Children[0].Message)
-		s.rolledOut("Deployment web")
+		s.rolledOut()
 		requireReady(t, s.writes(all, "Patch ConfigMap later", "Create ConfigMap new"))
 	})
 }
@@ -41,7 +41,7 @@ func TestAWaveRestsOnTheServersWord(t *testing.T) {
 	}{
 		{"only its status was written again", func(s *world) { s.edit("Deployment web", "status: {collisionCount: 1}") }, false},
 		{"it is no longer healthy", func(s *world) { s.edit("Deployment web", "status: {availableReplicas: 0}") }, true},
-		{"it was changed", func(s *world) { s.edit("Deployment web", image("b")); s.rolledOut("Deployment web") }, true},
+		{"it was changed", func(s *world) { s.edit("Deployment web", image("b")); s.rolledOut() }, true},
 		{"a label of ours was changed, and is put back first", func(s *world) { s.edit("Deployment web", "metadata: {labels: {a: c}}") }, false},
 		{"another's label was added", func(s *world) { s.edit("Deployment web", "metadata: {labels: {theirs: c}}") }, false},
 		{"it is gone", func(s *world) { s.remove("Deployment web") }, true},
@@ -50,7 +50,7 @@ func TestAWaveRestsOnTheServersWord(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			s := newWorld(t, true)
 			s.run(of(deployment("web", labelled))...)
-			s.rolledOut("Deployment web")
+			s.rolledOut()
 			s.freeze()
 			tt.change(s)
 			result := s.run(children.Child{Desired: deployment("web", labelled)}, children.Child{Desired: config("c"), Wave: 1})
@@ -126,7 +126,7 @@ func TestReadyIsConfirmedBeforeItReplacesAnother(t *testing.T) {
 				s.request.Owner = s.form(parse("v1 Service owner", "metadata: {namespace: ns, uid: owner-1, generation: 2}",
 					"status: {conditions: [{type: Other}, "+string(must(json.Marshal(tt.stored)))+"]}"))
 				s.run(of(deployment("web"))...)
-				s.rolledOut("Deployment web")
+				s.rolledOut()
 				requireReady(t, s.run(of(deployment("web"))...))
 				assert.Equal(t, tt.confirmed, len(s.calls) > 0)
 				s.freeze()
@@ -167,7 +167,7 @@ func TestARevertUnderALaggingCacheLooksLikeASettledSet(t *testing.T) {
 	history := func(between *loose, storeReady bool) (s *world, inputs string, last children.Result) {
 		s = newWorld(t, true)
 		s.run(of(deployment("web"))...)
-		s.rolledOut("Deployment web")
+		s.rolledOut()
 		s.freeze()
 		s.request.Owner.SetGeneration(2)
 		if ready := s.run(of(between)...).Ready; storeReady {

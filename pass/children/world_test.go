@@ -180,8 +180,9 @@ func (s *world) text(name string, path ...string) string {
 	return value
 }
 
-// rolledOut gives a Deployment the status of a finished rollout.
-func (s *world) rolledOut(name string) {
+// rolledOut gives the Deployment web the status of a finished rollout.
+func (s *world) rolledOut() {
+	const name = "Deployment web"
 	s.edit(name, fmt.Sprintf("status: {observedGeneration: %d, replicas: 1, updatedReplicas: 1, availableReplicas: 1}", s.get(name).GetGeneration()))
 }
 

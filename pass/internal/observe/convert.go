@@ -35,6 +35,16 @@ func As[T any, P Pointer[T]](e *Entry) P {
 	return typed
 }
 
+// Parsed returns what parse makes of an entry's latest copy, to read. It is called once for a copy, however many plans ask.
+func Parsed[T any](e *Entry, parse func() T) T {
+	value, known := e.parsed.(T)
+	if !known {
+		value = parse()
+		e.parsed = value
+	}
+	return value
+}
+
 // Convert returns an object as a T, to read: itself if it is one.
 func Convert[T any, P Pointer[T]](o pass.Object) (P, error) {
 	if typed, ok := o.(P); ok {

@@ -33,6 +33,7 @@ type Entry struct {
 	namesake  *Entry      // of another kind
 	form      *Kind       // of Object
 	converted pass.Object // Object in the Go type that was last asked for
+	parsed    any         // see [Parsed]
 }
 
 // Key names the object.
@@ -66,7 +67,7 @@ func Partial(o pass.Object) bool {
 }
 
 // Set makes o the latest copy. A nil says that there is no such object.
-func (e *Entry) Set(o pass.Object) { e.Object, e.form, e.converted = o, e.Kind, nil }
+func (e *Entry) Set(o pass.Object) { e.Object, e.form, e.converted, e.parsed = o, e.Kind, nil, nil }
 
 // Confirm is Set for a copy that has been read. A StatefulSet comes unstructured, and need not be converted if the
 // cache has shown just that version, with no annotation stripped.

@@ -49,8 +49,14 @@ func Read[T any](owner *observe.Owner, e *observe.Entry, format *Format[T]) Reco
 	text, marked := e.Object.GetAnnotations()[format.Annotation]
 	r.Orphaned = marked && observe.ControllerOf(e.Object) == nil
 	r.Foreign = !r.Orphaned && !owner.Controls(e.Object)
-	if memory, ok := format.Decode(text); ok && !r.Foreign {
-		r.Memory = memory
+	memory := observe.Parsed(e, func() *T {
+		if memory, ok := format.Decode(text); ok {
+			return &memory
+		}
+		return nil
+	})
+	if memory != nil && !r.Foreign {
+		r.Memory = *memory
 	} else {
 		r.Unreadable = !r.Foreign && !r.Orphaned // what an earlier owner left, and cannot be read, is written over
 	}

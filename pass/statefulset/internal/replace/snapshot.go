@@ -43,8 +43,10 @@ type Change struct {
 
 // whole returns a copy of the live set as the server gave it, with the fields that k8s.io/api lacks.
 func whole(s *sts.Set) *unstructured.Unstructured {
-	content, _ := observe.Content(s.Entry.Object) // it has been read as a StatefulSet
-	set := &unstructured.Unstructured{Object: content}
+	set := observe.Parsed(s.Entry, func() *unstructured.Unstructured {
+		content, _ := observe.Content(s.Entry.Object) // it has been read as a StatefulSet
+		return &unstructured.Unstructured{Object: content}
+	}).DeepCopy()
 	set.SetGroupVersionKind(s.Entry.Kind.GroupVersionKind)
 	return set
 }
@@ -151,12 +153,6 @@ func merged(s *sts.Set, wanted Wanted) (set *unstructured.Unstructured, changed 
 	}
 	edit.Merged.SetResourceVersion("")
 	return edit.Merged.(*unstructured.Unstructured), object.Summary(edit.Changes) != ""
-}
-
-func withSet(r *sts.Replacement, set *unstructured.Unstructured) *sts.Replacement {
-	next := *r
-	next.Set = observe.JSON(set.Object)
-	return &next
 }
 
 // deletesClaims reports whether the claims are to go with the new set: they would have with the old one, and Desired

@@ -154,27 +154,16 @@ func (s *Set) Revision(name string) *observe.Entry {
 	return s.Plan.View.At(observe.Revisions, s.Entry.Namespace, name)
 }
 
-type template struct {
-	spec *corev1.PodTemplateSpec
-	lost bool
-}
-
 // Template returns a revision's pod template. If that is nil, lost says whether it is so for good. A revision that the
 // cache lacks is read from the server.
 func (s *Set) Template(name string) (spec *corev1.PodTemplateSpec, lost bool) {
-	t, known := s.templates[name]
-	if known {
-		return t.spec, t.lost
+	e := s.Revision(name)
+	if !e.Exists() {
+		return nil, s.Plan.Need(e)
 	}
-	if e := s.Revision(name); e.Exists() {
-		t.spec, _ = revision.PodTemplate(observe.As[appsv1.ControllerRevision](e)) // one that cannot be read is as good as lost
-		t.lost = t.spec == nil
-	} else {
-		t.lost = s.Plan.Need(e)
-	}
-	if s.templates == nil {
-		s.templates = map[string]template{}
-	}
-	s.templates[name] = t
-	return t.spec, t.lost
+	spec = observe.Parsed(e, func() *corev1.PodTemplateSpec {
+		spec, _ := revision.PodTemplate(observe.As[appsv1.ControllerRevision](e)) // one that cannot be read is as good as lost
+		return spec
+	})
+	return spec, spec == nil
 }

@@ -65,6 +65,15 @@ type Replacement struct {
 	Claims []string `json:"claims,omitempty"`
 	// RetainAt is the generation that the old set gets by being told to retain its claims.
 	RetainAt int64 `json:"retainAt,omitempty"`
+
+	typed *appsv1.StatefulSet
+}
+
+// WithSet returns a copy that has another set to create.
+func (r *Replacement) WithSet(set *unstructured.Unstructured) *Replacement {
+	next := *r
+	next.Set, next.typed = observe.JSON(set.Object), nil
+	return &next
 }
 
 // Whole returns a new copy of the set to create. It is empty if the record is damaged.
@@ -74,13 +83,14 @@ func (r *Replacement) Whole() *unstructured.Unstructured {
 	return set
 }
 
-// Typed returns the same as a StatefulSet.
+// Typed returns the same as a StatefulSet, to read.
 func (r *Replacement) Typed() *appsv1.StatefulSet {
-	set := &appsv1.StatefulSet{}
-	if kjson.Unmarshal(r.Set, set) != nil {
-		return &appsv1.StatefulSet{}
+	if r.typed == nil {
+		if r.typed = (&appsv1.StatefulSet{}); kjson.Unmarshal(r.Set, r.typed) != nil {
+			r.typed = &appsv1.StatefulSet{}
+		}
 	}
-	return set
+	return r.typed
 }
 
 // format is that of one set's record.

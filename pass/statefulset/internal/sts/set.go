@@ -40,8 +40,7 @@ type Set struct {
 	// IsChild says that package children prunes the set, and so has to find what is stored beside it.
 	IsChild bool
 
-	templates map[string]template
-	claims    map[string][]Claim
+	claims map[string][]Claim
 }
 
 // Observe reads a set, its record and its pods from the plan's view.
