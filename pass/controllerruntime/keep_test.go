@@ -3,6 +3,7 @@ package controllerruntime_test
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -213,7 +214,9 @@ func TestEachSetHasAFinalizerOfItsOwn(t *testing.T) {
 		return w.Kit.Report(ctx, app, pass.Join(outcomes...), failed, nil)
 	}
 	w.settle()
-	require.Equal(t, []string{"example.com/other", "reconcilekit/test_a", "reconcilekit/bad067b7922c144a29776802cc5ab109"}, w.app().Finalizers)
+	golden, err := os.ReadFile("testdata/golden/finalizers-v1.txt")
+	require.NoError(t, err)
+	require.Equal(t, append([]string{"example.com/other"}, strings.Fields(string(golden))...), w.app().Finalizers)
 	w.Delete(app, metav1.DeletePropagationBackground)
 	w.settle()
 	require.Equal(t, []string{"example.com/other"}, w.app().Finalizers)
