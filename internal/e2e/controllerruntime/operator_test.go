@@ -98,6 +98,7 @@ func documented(t testing.TB, pkg string) (rules []rbacv1.PolicyRule) {
 func newOperator(t *testing.T, kinds ...client.Object) *operator {
 	c := cluster.Shared(t)
 	installCRD(t, c, webv1.GroupVersion.WithKind("App"), "Namespaced")
+	c.AwaitOwnerKind(t, webv1.GroupVersion.WithKind("App"))
 	o := &operator{Cluster: c, t: t, namespace: c.Namespace(t), kinds: kinds, cached: map[runtime.Object]runtime.Object{}}
 	rules := documented(t, "controllerruntime")
 	o.rules = slices.Clone(rules[1:])

@@ -58,6 +58,9 @@ func install(t *testing.T, c *cluster.Cluster) *cluster.Cluster {
 		return c.Client.List(t.Context(), &v1alpha1.PodSetList{}) == nil && c.Client.List(t.Context(), &v1alpha1.MachineTypeList{}) == nil &&
 			c.Client.List(t.Context(), &v1alpha1.DatabaseList{}) == nil
 	})
+	for _, kind := range []string{"Database", "PodSet"} {
+		c.AwaitOwnerKind(t, v1alpha1.GroupVersion.WithKind(kind))
+	}
 	return c
 }
 
