@@ -1,127 +1,70 @@
-// Command mutate makes the condition of each if statement in a package false in turn, runs the package's short
-// tests, and lists the guards whose loss no test notices. The package is compiled once, with a switch on every guard.
-// Checks of the form err != nil only pass an error on, and are left alone.
+// Command mutate switches off each guard of some packages in turn, runs the short tests in which that guard holds, and
+// lists the guards whose loss no test notices. A guard is the condition of an if, or of a case in a switch without a
+// value. Checks of the form err != nil only pass an error on, and are left alone.
 package main
 
 import (
-	"bytes"
-	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"go/ast"
-	"go/build"
-	"go/parser"
-	"go/printer"
-	"go/token"
-	"go/types"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strconv"
+	"regexp"
+	"strings"
 	"time"
 )
 
-const switchSource = `package %s
-
-import "os"
-
-var mutant = os.Getenv("MUTANT")
-
-func unlessMutant(id string) bool { return id != mutant }
-`
-
 func main() {
-	every := flag.Int("every", 1, "try only every nth guard")
-	by := flag.String("by", "", "run the tests of this package, for one that is tested through another")
+	by := flag.String("by", "", "run the tests of these folders, separated by commas, for packages that are tested through others")
+	only := flag.String("only", "", "try only the guards whose place and text match this regular expression")
+	within := flag.Duration("within", time.Hour, "give a guard only the quickest tests that fit into this time")
 	flag.Parse()
-	for _, dir := range flag.Args() {
-		if err := mutate(dir, cmp.Or(*by, dir), max(*every, 1)); err != nil {
-			log.Fatal(err)
-		}
+	testDirs := flag.Args()
+	if *by != "" {
+		testDirs = strings.Split(*by, ",")
+	}
+	if err := mutate(flag.Args(), testDirs, *only, *within); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func mutate(dir, tests string, every int) (err error) {
+func mutate(dirs, testDirs []string, only string, within time.Duration) (err error) {
+	chosen, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
 	scratch, err := os.MkdirTemp("", "mutate")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	binary, guards, err := compile(dir, tests, scratch)
+	overlay, guards, err := instrument(dirs, scratch)
 	if err != nil {
 		return err
 	}
-	passes := func(mutant int, limit time.Duration) bool {
-		ctx, cancel := context.WithTimeout(context.Background(), limit)
-		defer cancel()
-		// Without a guard, a test may ask for memory without end.
-		test := exec.CommandContext(ctx, "sh", "-c", `ulimit -v 6000000; exec "$0" -test.short -test.failfast`, binary)
-		test.Dir, test.Env = tests, append(os.Environ(), "MUTANT="+strconv.Itoa(mutant))
-		return test.Run() == nil
+	var tests []test
+	for _, dir := range testDirs {
+		found, err := survey(dir, overlay, scratch)
+		if err != nil {
+			return fmt.Errorf("the tests of %s: %w", dir, err)
+		}
+		tests = append(tests, found...)
 	}
-	start := time.Now()
-	if !passes(-1, time.Hour) {
-		return fmt.Errorf("the tests of %s fail as they are", dir)
-	}
-	limit, tried, caught := 10*time.Second+5*time.Since(start), 0, 0
-	for i := 0; i < len(guards); i += every {
-		if tried++; passes(i, limit) {
-			fmt.Println("survived:", guards[i])
-		} else {
+	tried, caught := 0, 0
+	for id, guard := range guards {
+		if !chosen.MatchString(guard) {
+			continue
+		}
+		all := reaching(tests, id)
+		switch tried++; {
+		case len(all) == 0:
+			fmt.Println("never holds:", guard)
+		case survives(quickest(all, within), id):
+			fmt.Printf("survived %d of %d tests: %s\n", len(quickest(all, within)), len(all), guard)
+		default:
 			caught++
 		}
 	}
-	fmt.Printf("%s: %d of %d caught, of %d guards\n", dir, caught, tried, len(guards))
+	fmt.Printf("%d of %d guards caught\n", caught, tried)
 	return nil
-}
-
-// compile builds the package's tests with its guards switchable, and describes the guards.
-func compile(dir, tests, scratch string) (binary string, guards []string, err error) {
-	pkg, err := build.ImportDir(dir, 0)
-	if err != nil {
-		return "", nil, err
-	}
-	sources := map[string][]byte{"mutant.go": fmt.Appendf(nil, switchSource, pkg.Name)}
-	for _, name := range pkg.GoFiles {
-		if sources[name], err = instrument(filepath.Join(dir, name), &guards); err != nil {
-			return "", nil, err
-		}
-	}
-	replace := map[string]string{}
-	for name := range sources {
-		replace[filepath.Join(dir, name)] = filepath.Join(scratch, name)
-	}
-	sources["overlay.json"], _ = json.Marshal(map[string]map[string]string{"Replace": replace})
-	for name, source := range sources {
-		if err := os.WriteFile(filepath.Join(scratch, name), source, 0o600); err != nil {
-			return "", nil, err
-		}
-	}
-	binary = filepath.Join(scratch, "test")
-	command := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, "-overlay", filepath.Join(scratch, "overlay.json"), tests)
-	command.Stderr = os.Stderr
-	return binary, guards, command.Run()
-}
-
-func instrument(path string, guards *[]string) ([]byte, error) {
-	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, path, nil, 0)
-	if err != nil {
-		return nil, err
-	}
-	ast.Inspect(file, func(node ast.Node) bool {
-		if guard, ok := node.(*ast.IfStmt); ok && types.ExprString(guard.Cond) != "err != nil" {
-			id := ast.NewIdent(fmt.Sprintf(`unlessMutant("%d")`, len(*guards)))
-			*guards = append(*guards, fmt.Sprintf("%s: %s", files.Position(guard.Pos()), types.ExprString(guard.Cond)))
-			guard.Cond = &ast.BinaryExpr{X: &ast.ParenExpr{X: guard.Cond}, Op: token.LAND, Y: id}
-		}
-		return true
-	})
-	var source bytes.Buffer
-	err = printer.Fprint(&source, files, file)
-	return source.Bytes(), err
 }
