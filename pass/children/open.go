@@ -38,6 +38,7 @@ func open(request *Request, send pass.Send) (*run, error) {
 		return nil, err
 	}
 	r.marker = object.NewMarker(&view.Owner, object.ChildAnnotation, request.Manager, request.Set)
+	r.plain = object.Policy{Options: []specdiff.Option{specdiff.Track(request.Manager)}, Marker: r.marker, Tie: object.Owned}
 	for i, given := range request.Live {
 		if err := view.AddAny(given); err != nil {
 			return nil, invalid(field.NewPath("Live").Index(i), err)
@@ -55,15 +56,15 @@ func open(request *Request, send pass.Send) (*run, error) {
 	// Laying them out by kind first leaves the sort nothing to do where there is one wave.
 	for order := range lastOrder + 1 {
 		for i := range all {
-			if c := &all[i]; c.spec.Entry != nil && orderOf(c) == order && (!c.Disabled || retires(r, c)) {
+			if c := &all[i]; c.order == order && c.spec.Entry != nil && (!c.Disabled || retires(r, c)) {
 				r.children = append(r.children, c)
 			}
 		}
 	}
 	slices.SortStableFunc(r.children, func(a, b *child) int { return cmp.Compare(a.Wave, b.Wave) })
-	track, groups := []specdiff.Option{specdiff.Track(request.Manager)}, map[string][]*child{}
+	groups := map[string][]*child{}
 	for _, c := range r.children {
-		if err := prepare(r, c, track, groups); err != nil {
+		if err := prepare(r, c, groups); err != nil {
 			return nil, fmt.Errorf("%s (%s): %w", childPath(c.index), c.spec.Entry, err)
 		}
 	}
@@ -71,16 +72,16 @@ func open(request *Request, send pass.Send) (*run, error) {
 }
 
 // lastOrder is that of the children which no other needs within a wave.
-const lastOrder = 3
+const lastOrder int8 = 3
 
-func orderOf(c *child) int {
+func orderOf(c *child) int8 {
 	if len(c.Derived) > 0 {
 		return lastOrder - 1
 	}
 	return orderOfKind(c.spec.Entry.Kind.Name)
 }
 
-func orderOfKind(kind string) int {
+func orderOfKind(kind string) int8 {
 	switch kind {
 	case object.Namespace, object.CRD:
 		return 0
@@ -112,18 +113,12 @@ func enlist(r *run, c *child) error {
 	}
 	if clusterScoped {
 		namespace = ""
-	} else if known {
-		namespace = cmp.Or(namespace, home)
+	} else if known && namespace == "" {
+		namespace = home
 	}
-	c.spec = object.Spec{
-		Entry: r.view.At(kind, namespace, c.Desired.GetName()), Desired: c.Desired, Own: c.Options, Marker: r.marker, Tie: object.Owned,
-		Once: c.Once, Adopt: c.Adopt, Recreate: c.Recreate,
-	}
-	if c.Outlive {
-		c.spec.Tie = object.Outlive
-	} else if home != "" && home != namespace {
-		c.spec.Tie = object.Marked
-	}
+	c.spec.Entry, c.spec.Desired = r.view.At(kind, namespace, c.Desired.GetName()), c.Desired
+	c.spec.Policy, c.order = policyOf(r, c), orderOf(c)
+
 	other := r.listed[c.spec.Entry.Index]
 	if other == nil || other.Disabled && !c.Disabled {
 		r.listed[c.spec.Entry.Index] = c
@@ -138,6 +133,24 @@ func enlist(r *run, c *child) error {
 		return field.Required(field.NewPath("Desired", "metadata", "namespace"), "the owner has none to give")
 	}
 	return check(r, c)
+}
+
+func policyOf(r *run, c *child) *object.Policy {
+	tie := object.Owned
+	if home := r.view.Owner.Entry.Namespace; c.Outlive {
+		tie = object.Outlive
+	} else if home != "" && home != c.spec.Entry.Namespace {
+		tie = object.Marked
+	}
+	if tie == object.Owned && len(c.Options)+len(c.Once) == 0 && !c.Adopt && !c.Recreate && !object.NeedsOptions(&c.spec) {
+		return &r.plain
+	}
+	policy := &object.Policy{Own: c.Options, Marker: r.marker, Tie: tie, Once: c.Once, Adopt: c.Adopt, Recreate: c.Recreate}
+	if len(c.Once) > 0 {
+		policy.Holds, policy.InUse = object.Data, func() bool { return isInUse(r, c.spec.Entry) }
+	}
+	policy.Options = object.Options(&object.Spec{Entry: c.spec.Entry, Desired: c.Desired, Policy: policy}, r.plain.Options[0])
+	return policy
 }
 
 func check(r *run, c *child) error {
@@ -185,19 +198,24 @@ func retires(r *run, c *child) bool {
 }
 
 // prepare does with a child all that can fail on bad input.
-func prepare(r *run, c *child, track []specdiff.Option, groups map[string][]*child) error {
-	if len(c.Once) > 0 {
-		c.spec.Holds, c.spec.InUse = object.Data, func() bool { return isInUse(r, c.spec.Entry) }
-	}
-	c.spec.Options = object.Options(&c.spec, track)
-	var inputsErr error
-	if !c.Disabled {
+func prepare(r *run, c *child, groups map[string][]*child) error {
+	var inputsErr, err error
+	if !c.Disabled && (c.RollOnConfigChange || len(c.Derived) > 0) {
 		inputsErr = cmp.Or(findInputs(r, c), findSources(r, c))
 		_, _ = refreshDesired(c) // an input that cannot be read is no fault of the request, and is reported at the child's turn
 	}
 	if c.Keeper == nil {
-		return cmp.Or(c.spec.Validate(), inputsErr)
+		err = c.spec.Validate()
+	} else {
+		err = openKeeper(r, c, groups)
 	}
+	if err != nil {
+		return err
+	}
+	return inputsErr
+}
+
+func openKeeper(r *run, c *child, groups map[string][]*child) (err error) {
 	keeper, ok := c.Keeper.(kept.Keeper)
 	if !ok {
 		return field.Invalid(field.NewPath("Keeper"), field.OmitValueType{}, "must come from a pass")
@@ -206,7 +224,7 @@ func prepare(r *run, c *child, track []specdiff.Option, groups map[string][]*chi
 		View: r.view, Entry: c.spec.Entry, Marker: r.marker, Manager: r.request.Manager, Options: c.Options, Adopt: c.Adopt,
 		Features: r.request.Features, Retiring: c.Disabled,
 		Desired: func() pass.Object {
-			_, _ = refreshDesired(c) // likewise
+			_, _ = refreshDesired(c) // a fault is reported at the child's turn
 			return c.spec.Desired
 		},
 	}
@@ -222,7 +240,6 @@ func prepare(r *run, c *child, track []specdiff.Option, groups map[string][]*chi
 			return members
 		}
 	}
-	var err error
 	c.kept, err = keeper.Open(task)
-	return cmp.Or(err, inputsErr)
+	return err
 }

@@ -60,6 +60,7 @@ type run struct {
 	view    *observe.View
 	x       *exec.Executor
 	marker  *object.Marker
+	plain   object.Policy // of the children that ask for nothing
 
 	children []*child // the wanted ones and those that are being emptied, in the order of writing
 	disabled []*child
@@ -84,12 +85,13 @@ type child struct {
 	findings  []plan.Finding
 	status    *ChildStatus
 	judged    bool // its status is the object's health, and no finding of the pass
+	order     int8 // within its wave
 	confirmed bool // its findings are to rest on the server's word
 }
 
 // childAt returns the child that an entry is listed as, or nil.
 func childAt(r *run, e *observe.Entry) *child {
-	if e == nil || e.Index >= len(r.listed) {
+	if e == nil || int(e.Index) >= len(r.listed) {
 		return nil
 	}
 	return r.listed[e.Index]

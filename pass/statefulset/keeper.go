@@ -60,6 +60,9 @@ func (c *choices) Open(task kept.Task) (kept.Child, error) {
 		return nil, err
 	}
 	k.counts, k.isChild = c.counts, true
+	if c.Drains() {
+		k.spec.Holds = object.Members
+	}
 	return k, nil
 }
 
@@ -84,11 +87,10 @@ func open(r *Request, task kept.Task) (*keeper, error) {
 	}}
 	k.choices.Resize.Features = cmp.Or(r.Resize.Features, task.Features)
 	addObjects(task.View, r, task.Entry)
-	k.spec = object.Spec{
-		Entry: task.Entry, Desired: k.currentDesired(), Own: slices.Concat(r.Options, task.Options),
-		Marker: task.Marker, Tie: object.Owned, Adopt: task.Adopt, InPlace: true,
-	}
-	k.spec.Options = object.Options(&k.spec, []specdiff.Option{specdiff.Track(task.Manager)})
+	k.spec = object.Spec{Entry: task.Entry, Desired: k.currentDesired(), Policy: &object.Policy{
+		Own: slices.Concat(r.Options, task.Options), Marker: task.Marker, Tie: object.Owned, Adopt: task.Adopt, InPlace: true,
+	}}
+	k.spec.Options = object.Options(&k.spec, specdiff.Track(task.Manager))
 	if _, err := specdiff.Matches(&appsv1.StatefulSet{}, &appsv1.StatefulSet{}, k.spec.Own...); err != nil {
 		return nil, err
 	}
@@ -114,9 +116,6 @@ func (k *keeper) currentDesired() *appsv1.StatefulSet {
 func (k *keeper) observe(p *plan.Plan, held string) *sts.Set {
 	s := sts.Observe(p, k.spec, k.currentDesired(), k.isChild)
 	s.Held = held
-	if k.isChild && k.request.Before != nil {
-		s.Holds = object.Members
-	}
 	return s
 }
 

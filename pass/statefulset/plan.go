@@ -126,7 +126,7 @@ func arePodsKnown(s *sts.Set) bool {
 		p.Find(f)
 		return false
 	}
-	unadopted := func(pod roll.Pod) bool { return !s.Controls(pod) }
+	unadopted := func(pod roll.Pod) bool { return !s.Controls(pod.Pod) }
 	if (sts.MayMislead(s) || slices.ContainsFunc(s.Pods, unadopted)) && !p.Need(slices.Concat(p.Basis, sts.PodEvidence(s))...) {
 		return false
 	}

@@ -45,7 +45,7 @@ func Keep(p *plan.Plan, s *Spec) (kept bool, immutable specdiff.Diff) {
 	case !e.Readable():
 		p.Stale(e, "the cache does not show all of it, and Send gave no answer to a Get")
 	case !noteRewrites(p, s):
-	case o.marked && isStamped(s) && isSettled(p, s):
+	case o.marked && isSettled(p, s):
 		return true, nil
 	default:
 		return update(p, s, o)
@@ -63,7 +63,7 @@ func ReportImmutable(p *plan.Plan, e *observe.Entry, immutable specdiff.Diff) {
 // isSettled reports, without a copy of the object, that it differs from desired by nothing but what the server rewrites.
 func isSettled(p *plan.Plan, s *Spec) bool {
 	diff, err := s.compare()
-	if missing, _, _ := missingOnce(s, s.Entry.Object); err != nil || len(missing) > 0 {
+	if err != nil || !isStamped(s, diff) || len(s.Once) > 0 && lacksOnce(s) {
 		return false
 	}
 	if len(diff) == 0 {
@@ -123,7 +123,7 @@ func update(p *plan.Plan, s *Spec, o ownership) (kept bool, immutable specdiff.D
 	case len(e.Immutable) > 0 && MayRecreate(s) && o.marked:
 		recreate(p, s, "the server cannot change "+Summary(e.Immutable))
 		return false, nil
-	case len(e.Changes) > 0 || !o.marked || !isStamped(s) || e.retries:
+	case len(e.Changes) > 0 || !o.marked || !isStamped(s, e.rewritten) || e.retries:
 		if !isHeld(p, s) && !patchOrAdapt(p, s, o, e) {
 			return false, nil
 		}
@@ -149,7 +149,7 @@ func patchStep(p *plan.Plan, s *Spec, o ownership, e *Edit, variant int) plan.St
 	live, name := s.Entry.Object, s.Entry.String()
 	merged, _ := observe.Clone(e.mergedOr(live)) // it has been read
 	Stamp(s, merged)
-	if lacksKey(s, live.GetAnnotations()) {
+	if lacksKey(s, e.rewritten) {
 		Annotate(merged, keyAnnotation, keyPrefix+DigestKey(live))
 	}
 	renewNotes(merged, e, p.View.Now)

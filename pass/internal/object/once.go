@@ -63,6 +63,11 @@ func missingOnce(s *Spec, live pass.Object) (missing, others specdiff.Diff, err 
 	return missing, others, err
 }
 
+func lacksOnce(s *Spec) bool {
+	missing, _, _ := missingOnce(s, s.Entry.Object) // a fault shows in the merge
+	return len(missing) > 0
+}
+
 // hasEntry spares the usual case a comparison: the path names one key of a typed Secret, and that has a value.
 func hasEntry(live pass.Object, text string) bool {
 	secret, ok := live.(*corev1.Secret)

@@ -44,7 +44,7 @@ func Preview(p *plan.Plan, s *Spec) *Forecast {
 		f.Change.Action, f.Change.Reason = pass.WouldChange, "it is taken over"
 	case len(f.Change.Fields) > 0:
 		f.Change.Action = pass.WouldChange
-	case len(edit.Changes) > 0 || !o.marked || !isStamped(s):
+	case len(edit.Changes) > 0 || !o.marked || !isStamped(s, edit.rewritten):
 		f.Change.Action, f.Change.Reason = pass.WouldChange, "only the operator's own notes on it"
 	}
 	if len(f.Change.Fields) > 0 && len(edit.rewritten) > 0 {
@@ -61,7 +61,7 @@ func withTrial(p *plan.Plan, s *Spec, f *Forecast) *Forecast {
 	}
 	if trial.Verdict == observe.Failed {
 		p.Report(s.Entry, trial)
-	} else if !wouldCreate(trial) { // what refuses it may be gone by then, as the lack of a namespace that an earlier wave makes
+	} else if !trial.WouldCreate() { // what refuses it may be gone by then, as the lack of a namespace that an earlier wave makes
 		f.Change.Uncertain = "admission: in a dry run " + trial.Message
 	}
 	f.Object, _ = Body(s) // the dry run has had it

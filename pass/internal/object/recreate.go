@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
@@ -26,7 +25,7 @@ func recreate(p *plan.Plan, s *Spec, why string) {
 	}
 	switch trial := tryAnew(p, s); {
 	case trial == nil:
-	case !wouldCreate(trial):
+	case !trial.WouldCreate():
 		p.Report(s.Entry, trial)
 	case addressesAreFree(p, s):
 		step := Deletion(s.Entry, ReasonRecreating, "deleted "+s.Entry.String()+" to make it anew: "+why)
@@ -48,11 +47,6 @@ func tryAnew(p *plan.Plan, s *Spec) *observe.Answer {
 	return p.Ask(plan.Step{Target: s.Entry, Name: "try anew", Call: pass.Call{
 		Verb: pass.TryCreate, Object: body, Reason: "CheckBody", Message: "a dry run shows whether " + s.Entry.String() + " could be made anew",
 	}})
-}
-
-// wouldCreate reads the answer to a dry run under a name that is taken. The name is the last thing that the server checks.
-func wouldCreate(trial *observe.Answer) bool {
-	return trial.IsDone() || apierrors.IsAlreadyExists(trial.Err)
 }
 
 // Deletion returns the step that deletes just the copy of an object that the decision rests on.

@@ -43,7 +43,7 @@ func patchOrAdapt(p *plan.Plan, s *Spec, o ownership, e *Edit) bool {
 	trial := tryAnew(p, s)
 	switch {
 	case trial == nil:
-	case !wouldCreate(trial):
+	case !trial.WouldCreate():
 		p.Report(s.Entry, answer)
 	default:
 		p.Block(s.Entry, pass.ReasonImmutable, answer.Message, plan.Later)

@@ -31,7 +31,7 @@ func addressesAreFree(p *plan.Plan, s *Spec) bool {
 	}
 	e := p.View.At(s.Entry.Kind, s.Entry.Namespace, ProbeName(s.Entry.Name))
 	probe.Namespace, probe.Name, probe.Labels = e.Namespace, e.Name, desired.Labels
-	probeSpec := &Spec{Entry: e, Marker: s.Marker, Tie: s.Tie}
+	probeSpec := &Spec{Entry: e, Policy: &Policy{Marker: s.Marker, Tie: s.Tie}}
 	Stamp(probeSpec, probe)
 
 	answer := e.Last(CreateStep)

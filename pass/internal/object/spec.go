@@ -33,10 +33,23 @@ const (
 	Members Contents = "1;members" // pods that must be drained first
 )
 
-// A Spec is what one object should be, and how it may get there.
+// A Spec is what one object should be.
 type Spec struct {
 	Entry   *observe.Entry
 	Desired pass.Object
+	*Policy
+
+	// Held says why no write may begin, if that is so.
+	Held string
+	// Keyed says that a digest elsewhere depends on the object's key.
+	Keyed bool
+	// Typed is the latest copy in Desired's Go type, where the entry has it in another form. It is quicker to compare.
+	Typed pass.Object
+	Last  Comparison
+}
+
+// A Policy says how an object may get there. Most children share one.
+type Policy struct {
 	// Options are all that it is compared with; see [Options]. Own are the caller's share of them.
 	Options, Own []specdiff.Option
 
@@ -46,21 +59,12 @@ type Spec struct {
 
 	Once            []string
 	Adopt, Recreate bool
-	// Held says why no write may begin, if that is so.
-	Held string
-	// Keyed says that a digest elsewhere depends on the object's key.
-	Keyed bool
 	// InUse reports whether pods may run on the object. It may be nil.
 	InUse func() bool
-
 	// InPlace says that a change of the pod template need not replace the pods, so it must not bring another along.
 	InPlace bool
 	// Rewritten are digests of rewritten values, with an empty key, that are stored elsewhere than on the object.
 	Rewritten []string
-
-	// Typed is the latest copy in Desired's Go type, where the entry has it in another form. It is quicker to compare.
-	Typed pass.Object
-	Last  Comparison
 }
 
 // A Comparison is remembered, since a pass asks for the same one in plan after plan.
@@ -85,22 +89,27 @@ func annotationPaths(names []string) (paths []string) {
 	return paths
 }
 
-// Options returns the options for a spec that has all else. track has just specdiff.Track, and most objects share it.
-func Options(s *Spec, track []specdiff.Option) []specdiff.Option {
-	_, copied := s.Desired.GetAnnotations()[ChildAnnotation]
-	isJob := s.Entry.Kind.Name == Job
-	if len(s.Own) == 0 && len(s.Once) == 0 && !copied && !isJob {
-		return track
+// NeedsOptions reports whether an object takes more than specdiff.Track, although its caller asks for nothing.
+func NeedsOptions(s *Spec) bool { return s.Entry.Kind.Name == Job || isCopy(s) }
+
+func isCopy(s *Spec) bool {
+	_, marked := s.Desired.GetAnnotations()[ChildAnnotation]
+	return marked
+}
+
+// Options returns the options for a spec that has all else.
+func Options(s *Spec, track specdiff.Option) []specdiff.Option {
+	options := append(append(make([]specdiff.Option, 0, len(s.Own)+5), s.Own...), track)
+	if len(s.Own) > 0 || isCopy(s) {
+		options = append(options, ignoreOwn)
 	}
-	options := append(make([]specdiff.Option, 0, len(s.Own)+5), s.Own...)
-	options = append(append(options, track...), ignoreOwn)
-	if len(s.Desired.GetOwnerReferences()) == 0 {
+	if len(s.Own) > 0 && len(s.Desired.GetOwnerReferences()) == 0 {
 		options = append(options, allowReferences) // or Exact would remove them
 	}
 	if len(s.Once) > 0 {
 		options = append(options, specdiff.Ignore(oncePaths(s)...))
 	}
-	if isJob {
+	if s.Entry.Kind.Name == Job {
 		options = append(options, removeTTL)
 	}
 	return options
@@ -128,7 +137,11 @@ func (s *Spec) Validate() error {
 
 // compare returns the differences of the latest copy from Desired.
 func (s *Spec) compare() (specdiff.Diff, error) {
-	if live := cmp.Or(s.Typed, s.Entry.Object); s.Last.Desired != s.Desired || s.Last.live != live {
+	live := s.Entry.Object
+	if s.Typed != nil {
+		live = s.Typed
+	}
+	if s.Last.live != live || s.Last.Desired != s.Desired {
 		diff, err := specdiff.Compare(written(s, s.Desired), live, s.Options...)
 		if err != nil {
 			return nil, err
@@ -147,18 +160,18 @@ func DigestKey(o pass.Object) string {
 
 const keyPrefix = "1;"
 
-// isStamped reports whether the object has the notes that [Stamp] and its first digest give it.
-func isStamped(s *Spec) bool {
+// isStamped reports whether the object has the notes that [Stamp] and its first digest give it. rewritten are the
+// differences that its notes excuse.
+func isStamped(s *Spec, rewritten specdiff.Diff) bool {
 	annotations := s.Entry.Object.GetAnnotations()
-	return annotations[HoldsAnnotation] == string(s.Holds) && !lacksKey(s, annotations) && (s.Entry.Kind.Name != Job || annotations[stoppedAnnotation] == "")
+	return annotations[HoldsAnnotation] == string(s.Holds) && !lacksKey(s, rewritten) && (s.Entry.Kind.Name != Job || annotations[stoppedAnnotation] == "")
 }
 
 // lacksKey leaves out an object without a creation time, which no server has made and no backup will hold.
-func lacksKey(s *Spec, annotations map[string]string) bool {
-	if !s.Keyed && (annotations[rewritesAnnotation] == "" || storedOrigin(s.Entry.Object) != "") || annotations[keyAnnotation] != "" {
-		return false
-	}
-	return s.Entry.Object.GetUID() != "" && !s.Entry.Object.GetCreationTimestamp().Time.IsZero()
+func lacksKey(s *Spec, rewritten specdiff.Diff) bool {
+	o := s.Entry.Object
+	needsKey := s.Keyed || len(rewritten) > 0 && o.GetAnnotations()[rewritesAnnotation] != ""
+	return needsKey && o.GetAnnotations()[keyAnnotation] == "" && o.GetUID() != "" && !o.GetCreationTimestamp().Time.IsZero()
 }
 
 // Body returns the object as it is created.

@@ -3,6 +3,8 @@ package observe
 import (
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/reconcilekit/reconcilekit/pass"
 )
 
@@ -49,3 +51,8 @@ func (a *Answer) IsRefusal() bool { return a != nil && (a.Verdict == Invalid || 
 
 // IsDone reports whether there is an answer, and the step has worked.
 func (a *Answer) IsDone() bool { return a != nil && a.Verdict == Done }
+
+// WouldCreate reads the answer to a dry run under a name that may be taken. The name is the last thing that the server checks.
+func (a *Answer) WouldCreate() bool {
+	return a.IsDone() || a != nil && apierrors.IsAlreadyExists(a.Err)
+}

@@ -24,23 +24,23 @@ func As[T any, P Pointer[T]](e *Entry) P {
 	if typed, ok := e.Object.(P); ok {
 		return typed
 	}
-	if typed, ok := e.converted.(P); ok {
+	if typed, ok := e.remembered().converted.(P); ok {
 		return typed
 	}
 	typed, err := Convert[T, P](e.Object)
 	if err != nil {
 		return nil
 	}
-	e.converted = typed
+	e.memo.converted = typed
 	return typed
 }
 
 // Parsed returns what parse makes of an entry's latest copy, to read. It is called once for a copy, however many plans ask.
 func Parsed[T any](e *Entry, parse func() T) T {
-	value, known := e.parsed.(T)
+	value, known := e.remembered().parsed.(T)
 	if !known {
 		value = parse()
-		e.parsed = value
+		e.memo.parsed = value
 	}
 	return value
 }

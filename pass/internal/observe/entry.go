@@ -19,21 +19,32 @@ func (k Key) String() string { return k.Kind + "/" + k.Namespace + "/" + k.Name 
 // An Entry is what a pass knows of one object, which need not exist. Only the executor changes it.
 type Entry struct {
 	Namespace, Name string
-	// Index is its place in View.All.
-	Index int
 	// Kind is the form in which the object is read from the server and written.
 	Kind *Kind
 	// Object is the latest copy, and Cached the one that the cache had. Both are read-only, and nil if there is none.
 	Object, Cached pass.Object
 	// Confirmed says that Object is the server's word in this pass.
 	Confirmed bool
+	// Index is its place in View.All.
+	Index int32
 	// Answers are those to the steps of this pass, oldest first.
 	Answers []Answer
 
-	namesake  *Entry      // of another kind
-	form      *Kind       // of Object
-	converted pass.Object // Object in the Go type that was last asked for
+	form *Kind // of Object
+	memo *memo // once something has been made of Object
+}
+
+// A memo has what was made of one copy of an object, since a pass asks for it in plan after plan.
+type memo struct {
+	converted pass.Object // the copy in the Go type that was last asked for
 	parsed    any         // see [Parsed]
+}
+
+func (e *Entry) remembered() *memo {
+	if e.memo == nil {
+		e.memo = &memo{}
+	}
+	return e.memo
 }
 
 // Key names the object.
@@ -67,16 +78,16 @@ func Partial(o pass.Object) bool {
 }
 
 // Set makes o the latest copy. A nil says that there is no such object.
-func (e *Entry) Set(o pass.Object) { e.Object, e.form, e.converted, e.parsed = o, e.Kind, nil, nil }
+func (e *Entry) Set(o pass.Object) { e.Object, e.form, e.memo = o, e.Kind, nil }
 
 // Confirm is Set for a copy that has been read. A StatefulSet comes unstructured, and need not be converted if the
 // cache has shown just that version, with no annotation stripped.
 func (e *Entry) Confirm(o pass.Object) {
-	known := cmp.Or(e.converted, e.Object)
+	known := cmp.Or(e.remembered().converted, e.Object)
 	e.Set(o)
 	if e.Kind == StatefulSets && known != nil && known.GetUID() == o.GetUID() && known.GetResourceVersion() == o.GetResourceVersion() &&
 		len(known.GetAnnotations()) == len(o.GetAnnotations()) {
-		e.converted = known
+		e.memo = &memo{converted: known}
 	}
 }
 

@@ -3,14 +3,12 @@
 package observe
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -29,12 +27,10 @@ type View struct {
 
 	scheme *runtime.Scheme
 	kinds  []*Kind // so few that a map would be slower
-	// Most objects are in the owner's namespace. They are found by their name alone, which is a third of the hashing.
-	byName    map[string]*Entry
-	elsewhere map[Key]*Entry
-	spare     []Entry          // allocated together
-	stems     map[Key][]*Entry // by the name up to its last dash, once someone has asked
-	byKind    map[string][]*Entry
+	table  index
+	spare  []Entry          // allocated together
+	stems  map[Key][]*Entry // by the name up to its last dash, once someone has asked
+	byKind map[string][]*Entry
 }
 
 // New returns a view that has room for about size objects.
@@ -45,7 +41,7 @@ func New(owner pass.Object, scheme *runtime.Scheme, now time.Time, size int) (*V
 	case owner.GetName() == "":
 		return nil, field.Required(field.NewPath("Owner", "metadata", "name"), "pass the owner as it is stored")
 	}
-	v := &View{Now: now, All: make([]*Entry, 0, size), scheme: scheme, byName: make(map[string]*Entry, size), spare: make([]Entry, size+1)}
+	v := &View{Now: now, All: make([]*Entry, 0, size), scheme: scheme, table: newIndex(owner.GetNamespace(), size), spare: make([]Entry, size+1)}
 	kind, err := v.KindOf(owner)
 	if err != nil {
 		return nil, field.Invalid(field.NewPath("Owner"), field.OmitValueType{}, err.Error())
@@ -102,99 +98,46 @@ func (v *View) At(kind *Kind, namespace, name string) *Entry {
 }
 
 func (v *View) entry(kind *Kind, namespace, name string) *Entry {
-	key := Key{kind.Name, namespace, name}
-	e, first := v.find(key)
-	if e != nil {
-		return e
+	slot := v.table.slot(kind.Name, namespace, name)
+	if *slot != nil {
+		return *slot
 	}
-	e = v.allocate(kind, namespace, name)
-	e.Index, v.All = len(v.All), append(v.All, e)
-	v.index(e)
-	switch {
-	case namespace == v.Owner.Entry.Namespace:
-		e.namesake, v.byName[name] = first, e
-	case v.elsewhere != nil:
-		v.elsewhere[key] = e
-	default:
-		v.elsewhere = map[Key]*Entry{key: e}
+	e := v.allocate(kind, namespace, name)
+	*slot, e.Index, v.All = e, int32(len(v.All)), append(v.All, e)
+	v.table.growFor(v.All)
+	if v.stems != nil {
+		v.addToStems(v.All[e.Index:])
 	}
 	return e
 }
 
 // Find returns nil for an object that nobody has named.
-func (v *View) Find(key Key) *Entry {
-	e, _ := v.find(key)
-	return e
-}
-
-// find also returns the first entry with that name in the owner's namespace.
-func (v *View) find(key Key) (e, first *Entry) {
-	if key.Namespace != v.Owner.Entry.Namespace {
-		return v.elsewhere[key], nil
-	}
-	first = v.byName[key.Name]
-	for e = first; e != nil && e.Kind.Name != key.Kind; {
-		e = e.namesake
-	}
-	return e, first
-}
-
-// Add takes an object from the cache.
-func (v *View) Add(kind *Kind, o pass.Object) {
-	v.entry(kind, o.GetNamespace(), o.GetName()).offer(o, kind)
-}
-
-// AddAny takes an object or a whole list from the cache.
-func (v *View) AddAny(given runtime.Object) error { return v.addAny(given, schema.GroupVersionKind{}) }
-
-// addAny gives an item that does not state its kind that of its list.
-func (v *View) addAny(given runtime.Object, ofList schema.GroupVersionKind) error {
-	const partial = "PartialObjectMetadata"
-	if isnil.Pointer(given) {
-		return errors.New("is nil")
-	}
-	one, isObject := given.(pass.Object)
-	if loose, ok := given.(runtime.Unstructured); !isObject || ok && loose.IsList() && strings.HasSuffix(given.GetObjectKind().GroupVersionKind().Kind, "List") {
-		if !meta.IsListType(given) {
-			return fmt.Errorf("a %T is neither an object nor a list", given)
-		}
-		itemKind := given.GetObjectKind().GroupVersionKind()
-		itemKind.Kind = strings.TrimSuffix(itemKind.Kind, "List")
-		return meta.EachListItem(given, func(item runtime.Object) error { return v.addAny(item, itemKind) })
-	}
-	kind, err := v.KindOf(one)
-	if err == nil && kind.Kind == partial {
-		err = errors.New("a PartialObjectMetadata needs the apiVersion and kind of the object")
-	}
-	if err != nil && ofList.Kind != "" && ofList.Kind != partial {
-		kind, err = v.kind(ofList, one), nil
-	}
-	if err == nil {
-		v.Add(kind, one)
-	}
-	return err
-}
+func (v *View) Find(key Key) *Entry { return *v.table.slot(key.Kind, key.Namespace, key.Name) }
 
 // WithStem returns the entries of a kind whose name is the stem, a dash and a last part without one, as are the names
 // of a StatefulSet's pods, claims and revisions. The index lets each of many sets find its own in constant time.
 func (v *View) WithStem(kind *Kind, namespace, stem string) []*Entry {
 	if v.stems == nil {
 		v.stems = map[Key][]*Entry{}
-		for _, e := range v.All {
-			v.index(e)
-		}
+		v.addToStems(v.All)
 	}
 	return v.stems[Key{kind.Name, namespace, stem}]
 }
 
-func (v *View) index(e *Entry) {
-	if v.stems == nil {
-		return
+// addToStems takes neighbours with one stem together, which spares most of the hashing.
+func (v *View) addToStems(entries []*Entry) {
+	for len(entries) > 0 {
+		key, n := stemOf(entries[0]), 1
+		for n < len(entries) && stemOf(entries[n]) == key {
+			n++
+		}
+		v.stems[key], entries = append(v.stems[key], entries[:n]...), entries[n:]
 	}
-	if dash := strings.LastIndexByte(e.Name, '-'); dash > 0 {
-		key := Key{e.Kind.Name, e.Namespace, e.Name[:dash]}
-		v.stems[key] = append(v.stems[key], e)
-	}
+}
+
+// stemOf has no name for an object whose own has no dash.
+func stemOf(e *Entry) Key {
+	return Key{e.Kind.Name, e.Namespace, e.Name[:max(strings.LastIndexByte(e.Name, '-'), 0)]}
 }
 
 // CachedOfKind returns the entries that the cache had of the kind with this name.

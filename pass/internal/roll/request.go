@@ -6,7 +6,6 @@ package roll
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -123,12 +122,13 @@ func (p Pod) Resizing() bool {
 
 // Ready reports whether the pod is ready and stays, and since when.
 func (p Pod) Ready() (ready bool, since time.Time) {
-	i := slices.IndexFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
-	if i < 0 {
-		return false, since
+	ended := p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
+	for i := range p.Status.Conditions {
+		if c := &p.Status.Conditions[i]; c.Type == corev1.PodReady {
+			return c.Status == corev1.ConditionTrue && !ended && p.DeletionTimestamp == nil, c.LastTransitionTime.Time
+		}
 	}
-	c, ended := &p.Status.Conditions[i], p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
-	return c.Status == corev1.ConditionTrue && !ended && p.DeletionTimestamp == nil, c.LastTransitionTime.Time
+	return false, since
 }
 
 // Available reports whether the pod has been ready for long enough, and is not being resized.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
@@ -78,11 +77,11 @@ func trySuccessor(ro *Rollout, c *candidate) *plan.Finding {
 	}
 	modest := needsNoMore(c.Pod.Pod, from, &to.Spec)
 	switch answer := tryCreate(ro, c, to, 1); {
-	case answer == nil, !answer.IsRefusal() && !isAdmitted(answer):
+	case answer == nil, !answer.IsRefusal() && !answer.WouldCreate():
 		return unlessDone(ro, c, answer)
-	case !isAdmitted(answer) && refusal.Excess(answer.Err) == nil:
+	case !answer.WouldCreate() && refusal.Excess(answer.Err) == nil:
 		return refused(c, "it keeps running, since its replacement would not be admitted. Mend the template, or what refuses it: "+answer.Message)
-	case !isAdmitted(answer) && (!modest || !makesRoom(c.Pod.Pod, refusal.Excess(answer.Err))):
+	case !answer.WouldCreate() && (!modest || !makesRoom(c.Pod.Pod, refusal.Excess(answer.Err))):
 		// The server names only the first quota that is exceeded, and not its scope, so others may stand behind it.
 		return refused(c, "it keeps running, since a ResourceQuota is full and its replacement may not fit into what it frees. "+
 			"Raise the quota to leave room for one more such pod, or delete the pod when that is safe: "+answer.Message)
@@ -93,7 +92,7 @@ func trySuccessor(ro *Rollout, c *candidate) *plan.Finding {
 		return nil
 	}
 	if sameScopes(from, &to.Spec) {
-		if answer := tryCreate(ro, c, to, rivals+1); answer == nil && ro.plan.Busy() || answer != nil && isAdmitted(answer) {
+		if answer := tryCreate(ro, c, to, rivals+1); answer == nil && ro.plan.Busy() || answer.WouldCreate() {
 			return nil
 		}
 	}
@@ -103,9 +102,6 @@ func trySuccessor(ro *Rollout, c *candidate) *plan.Finding {
 func refused(c *candidate, message string) *plan.Finding {
 	return &plan.Finding{Severity: plan.Blocked, Subject: c.Entry, Reason: ReasonTemplateRefused, Message: message}
 }
-
-// isAdmitted reads a dry run under the name of the pod that still runs. The name is the last thing that the server checks.
-func isAdmitted(a *observe.Answer) bool { return a.IsDone() || apierrors.IsAlreadyExists(a.Err) }
 
 // tryCreate asks about a successor that takes as much as n of them.
 func tryCreate(ro *Rollout, c *candidate, template *corev1.PodTemplateSpec, n int) *observe.Answer {

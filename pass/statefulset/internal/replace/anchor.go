@@ -84,9 +84,9 @@ func anchorPods(s *sts.Set, old types.UID, released bool) (done bool) {
 		return false
 	}
 	for _, pod := range s.Pods {
-		lacks, held := !s.Marker.Owner.Owns(pod), released && hasOwner(pod, old)
+		lacks, held := !s.Marker.Owner.Owns(pod.Pod), released && hasOwner(pod.Pod, old)
 		switch {
-		case pod.DeletionTimestamp != nil, !lacks && (!held || !isAnchored(s, pod)):
+		case pod.DeletionTimestamp != nil, !lacks && (!held || !isAnchored(s, pod.Pod)):
 			continue
 		case !released:
 			s.Plan.Do(addAnchor(s, pod.Entry))
@@ -131,9 +131,9 @@ func anchorClaims(s *sts.Set, wanted Wanted) bool {
 	var steps []plan.Step
 	for _, c := range s.AllClaims() {
 		switch {
-		case !deletes && isAnchored(s, c):
+		case !deletes && isAnchored(s, c.PersistentVolumeClaim):
 			steps = append(steps, changeOwners(s, c.Entry, "is to be retained", nil, s.Marker.Owner.GetUID()))
-		case deletes && StageOf(s) == Holding && hasOwner(c, s.Live.UID) && !s.Marker.Owner.Owns(c) && c.DeletionTimestamp == nil:
+		case deletes && StageOf(s) == Holding && hasOwner(c.PersistentVolumeClaim, s.Live.UID) && !s.Marker.Owner.Owns(c.PersistentVolumeClaim) && c.DeletionTimestamp == nil:
 			steps = append(steps, addAnchor(s, c.Entry))
 		}
 	}
@@ -198,7 +198,7 @@ func removeAnchor(s *sts.Set, e *observe.Entry) plan.Step {
 func freePods(s *sts.Set) (done bool) {
 	done = true
 	for _, pod := range s.Pods {
-		if len(pod.OwnerReferences) > 1 && isAnchored(s, pod) && s.Controls(pod) {
+		if len(pod.OwnerReferences) > 1 && isAnchored(s, pod.Pod) && s.Controls(pod.Pod) {
 			done = false
 			s.Plan.Do(removeAnchor(s, pod.Entry))
 		}
@@ -220,12 +220,12 @@ func freeClaims(s *sts.Set, listed []string) (refused []string, done bool) {
 	var steps []plan.Step
 	for _, template := range s.Live.Spec.VolumeClaimTemplates {
 		for _, c := range s.Claims(template.Name) {
-			anchored, isListed := isAnchored(s, c), slices.Contains(listed, c.Name)
+			anchored, isListed := isAnchored(s, c.PersistentVolumeClaim), slices.Contains(listed, c.Name)
 			if !anchored && !isListed {
 				continue
 			}
 			step := removeAnchor(s, c.Entry)
-			if sts.WhenDeleted(s.Live) == sts.Delete && observe.ControllerOf(c) == nil {
+			if sts.WhenDeleted(s.Live) == sts.Delete && observe.ControllerOf(c.PersistentVolumeClaim) == nil {
 				step = changeOwners(s, c.Entry, "belongs to the new set", []metav1.OwnerReference{s.AsController()}, s.Marker.Owner.GetUID())
 			} else if !anchored {
 				continue
@@ -246,7 +246,7 @@ func DisownClaims(s *sts.Set) (done bool) {
 	}
 	done = true
 	for _, c := range s.AllClaims() {
-		if hasOwner(c, s.Live.UID) && c.DeletionTimestamp == nil {
+		if hasOwner(c.PersistentVolumeClaim, s.Live.UID) && c.DeletionTimestamp == nil {
 			done = false
 			s.Plan.Do(changeOwners(s, c.Entry, "is to be retained", nil, s.Live.UID))
 		}

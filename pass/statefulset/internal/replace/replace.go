@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,7 +52,7 @@ const (
 // StageOf returns the stage of a set.
 func StageOf(s *sts.Set) Stage {
 	r := s.Replacement()
-	unadopted := func(pod roll.Pod) bool { return pod.DeletionTimestamp == nil && !s.Controls(pod) }
+	unadopted := func(pod roll.Pod) bool { return pod.DeletionTimestamp == nil && !s.Controls(pod.Pod) }
 	switch {
 	case r == nil:
 		return None
@@ -90,7 +89,7 @@ func Begin(s *sts.Set, change Change) {
 	}
 	excess := refusal.Excess(answer.Err)
 	takesItsPlace := len(excess) == 1 && quantity.Equal(excess["count/statefulsets.apps"], *resource.NewQuantity(1, resource.DecimalSI))
-	if !answer.IsDone() && !apierrors.IsAlreadyExists(answer.Err) && !takesItsPlace {
+	if !answer.WouldCreate() && !takesItsPlace {
 		s.Plan.Report(s.Entry, answer)
 		return
 	}

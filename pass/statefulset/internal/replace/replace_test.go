@@ -82,7 +82,8 @@ func planFor(t *testing.T, at state) (stage replace.Stage, p *plan.Plan, goesOn 
 	view.Owner.TakeControl(record)
 	view.Add(observe.Revisions, record)
 
-	spec := object.Spec{Entry: view.At(observe.StatefulSets, shop.Namespace, "db"), Marker: object.NewMarker(&view.Owner, object.OwnerAnnotation, "op", "")}
+	spec := object.Spec{Entry: view.At(observe.StatefulSets, shop.Namespace, "db"), Policy: &object.Policy{}}
+	spec.Marker = object.NewMarker(&view.Owner, object.OwnerAnnotation, "op", "")
 	for p == nil || len(p.Needs) > 0 {
 		if p != nil {
 			for _, e := range p.Needs {

@@ -47,7 +47,9 @@ type Set struct {
 func Observe(p *plan.Plan, spec object.Spec, desired *appsv1.StatefulSet, isChild bool) *Set {
 	s := &Set{Plan: p, Spec: spec, Desired: desired, Live: observe.As[appsv1.StatefulSet](spec.Entry), IsChild: isChild}
 	s.Record = record.Read(&p.View.Owner, s.Revision(RecordName(s.Entry.Name)), format(s))
-	s.Rewritten, s.Pods = s.Record.Memory.Rewritten, podsOf(s)
+	policy := *spec.Policy
+	policy.Rewritten = s.Record.Memory.Rewritten
+	s.Policy, s.Pods = &policy, podsOf(s)
 	return s
 }
 
