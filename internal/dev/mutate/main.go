@@ -14,22 +14,26 @@ import (
 	"time"
 )
 
+var (
+	by     = flag.String("by", "", "run the tests of these folders, separated by commas, for packages that are tested through others")
+	names  = flag.String("run", ".", "run only the test functions that match this regular expression")
+	only   = flag.String("only", "", "try only the guards whose place and text match this regular expression")
+	within = flag.Duration("within", time.Hour, "give a guard only the quickest tests that fit into this time")
+)
+
 func main() {
-	by := flag.String("by", "", "run the tests of these folders, separated by commas, for packages that are tested through others")
-	only := flag.String("only", "", "try only the guards whose place and text match this regular expression")
-	within := flag.Duration("within", time.Hour, "give a guard only the quickest tests that fit into this time")
 	flag.Parse()
 	testDirs := flag.Args()
 	if *by != "" {
 		testDirs = strings.Split(*by, ",")
 	}
-	if err := mutate(flag.Args(), testDirs, *only, *within); err != nil {
+	if err := mutate(flag.Args(), testDirs); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func mutate(dirs, testDirs []string, only string, within time.Duration) (err error) {
-	chosen, err := regexp.Compile(only)
+func mutate(dirs, testDirs []string) (err error) {
+	chosen, err := regexp.Compile(*only)
 	if err != nil {
 		return err
 	}
@@ -59,8 +63,8 @@ func mutate(dirs, testDirs []string, only string, within time.Duration) (err err
 		switch tried++; {
 		case len(all) == 0:
 			fmt.Println("never holds:", guard)
-		case survives(quickest(all, within), id):
-			fmt.Printf("survived %d of %d tests: %s\n", len(quickest(all, within)), len(all), guard)
+		case survives(quickest(all, *within), id):
+			fmt.Printf("survived %d of %d tests: %s\n", len(quickest(all, *within)), len(all), guard)
 		default:
 			caught++
 		}

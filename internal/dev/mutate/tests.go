@@ -38,7 +38,7 @@ func survey(dir, overlay, scratch string) (tests []test, err error) {
 	if err := build.Run(); err != nil {
 		return nil, err
 	}
-	list, err := run(test{dir: dir, binary: binary, takes: time.Minute}, "", "-test.list=.")
+	list, err := run(test{dir: dir, binary: binary, takes: time.Minute}, "", "-test.list="+*names)
 	if err != nil {
 		return nil, err
 	}
