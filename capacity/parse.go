@@ -23,7 +23,12 @@ const maxInput = 1 << 20
 //
 // Unrelated keys and flags are skipped. A related one that does not parse is an error that wraps a
 // [*field.Error], as is a result that fails [Kubelet.Validate], or more than 1 MiB of input in all.
-// So is a key in the wrong case, a --config flag without its file, and --max-pods=0.
+// So is a --config flag without its file, a flag with a typographic dash, --max-pods=0, with which a kubelet takes no
+// pods, and a key in the wrong case, which the kubelet skips in the config and heeds in a drop-in.
+//
+// It reads CRLF, a BOM, UTF-16, quoted flags and the invisible characters of a web page. As in the kubelet, only a file's
+// first KubeletConfiguration counts, /configz gets no further defaults, an empty drop-in is skipped,
+// mergeDefaultEvictionSettings has no effect in a drop-in, and --experimental-allocatable-ignore-eviction leaves no thresholds.
 //
 // It is more lenient than the kubelet in three ways: quantities may be unquoted numbers, a file that has a
 // related key may leave out apiVersion and kind, and documents of other kinds may come first, as kubeadm's do.

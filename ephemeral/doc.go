@@ -41,7 +41,7 @@
 //
 // # More
 //
-// The [reference page] has the step for each state of a claim, what each check finds, and the limits.
+// The [reference page] has what each check finds, when a claim grows, and the limits.
 //
 // [reference page]: https://github.com/reconcilekit/reconcilekit/blob/main/docs/ephemeral.md
 package ephemeral

@@ -17,6 +17,9 @@ type Lookup func(name string) (*corev1.PersistentVolumeClaim, error)
 // volume, a failed lookup included, is a step of the plan and does not hide the others. The error is for a nil
 // argument, or a pod without name or UID.
 //
+// A step that waits has a Warning, except for the claim of an earlier pod of the same name. It asks for the next plan
+// after 5 seconds, or after 30 for a claim that is lost or is somebody else's.
+//
 // It is safe to follow the plan while the built-in controller runs, since both create the same claims. To report
 // problems only, pass over the steps that say [Create].
 func Next(pod *corev1.Pod, lookup Lookup) (Plan, error) {

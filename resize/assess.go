@@ -61,6 +61,14 @@ type Assessment struct {
 //  5. The result must pass the server's rules for [Policy.Features].
 //  6. The pod's processes must notice the change: see [Policy.AllowStaleEnv] and [Policy.NeedRestart].
 //
+// The other errors of rule 1 are a template without containers, an extended resource or huge pages without a limit
+// that equals the request, a fraction of either, and huge pages without cpu or memory. A request is also held against a
+// limit that the pod has and the template does not set. The rest of the template, such as its images, is not validated.
+//
+// The server may work out a pod-level request or limit from the containers, as 1.37 does for limits. It does so only
+// once, so the resize works it out again: when two containers go from 1Gi to 2Gi each, the pod's limit goes to 4Gi. A
+// value that no template has and that does not follow from the containers is only ever raised.
+//
 // InPlace means that the server's validation will accept the resize. Quota, admission and the node may still
 // refuse it: see [Classify] and [StatusOf], or let [Next] handle them.
 func Assess(pod *corev1.Pod, from, to *corev1.PodTemplateSpec, p Policy) (Assessment, error) {

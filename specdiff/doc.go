@@ -30,6 +30,14 @@
 //   - Some changes can never be written, such as a Deployment's selector. They are flagged Immutable, and
 //     [SkipImmutable] lets the others through. Whether to recreate the object is for you to decide.
 //
+// Two values of one form, typed or unstructured, are read where they are. Of a mix, the typed one is converted first,
+// which is slower. Time grows with the square of a list without keys if [Equate] covers all that tells its members apart
+// and every such value differs in spelling, or if someone else has changed many tracked members that each have other fields.
+//
+// The server-set fields of an ObjectMeta inside a custom resource, such as uid, are sent at creation and never compared,
+// since most definitions prune them. An unstructured alpha or beta object goes by the stable version of its kind, and
+// without one counts as a custom resource.
+//
 // Bad input is an error around a *field.Error of k8s.io/apimachinery, which names the place and not the value.
 //
 // # More

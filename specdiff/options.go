@@ -115,6 +115,19 @@ func RequireZeros(paths ...string) Option {
 // It takes JSON or YAML of at most 4 MiB: the openAPIV3Schema of one version, a CustomResourceDefinition, or a
 // List or bundle of several. The definition is picked by the object's group and kind, or, where a typed object
 // has no TypeMeta, by the name of its Go type. If there is none for the object, that is an error.
+//
+// No CEL is run. These rules are read, with either side of == or || first, also among others that are joined by &&. Any
+// other rule restricts nothing. The first two do not apply to a field that comes or goes, be it a whole map or list.
+//
+//	self == oldSelf                          refuses a change
+//	oldSelf == "" || self == oldSelf         a change of what is not empty; likewise with size(oldSelf) == 0 or oldSelf.size() == 0
+//	self.a == oldSelf.a                      a change, an addition and a removal
+//	!has(oldSelf.a) || self.a == oldSelf.a   a change and a removal
+//	!has(oldSelf.a) || has(self.a)           a removal
+//	has(self.a) == has(oldSelf.a)            an addition and a removal
+//
+// Go sends a struct or a quantity that is no pointer even when it is empty, unless it has omitzero. In a typed live
+// object such a field therefore never comes or goes: it changes.
 func Schema(document []byte) Option {
 	parsed, err := schema.ParseDefinitions(document)
 	if err != nil {

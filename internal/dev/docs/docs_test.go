@@ -79,7 +79,7 @@ func anchors(page string) (names []string) {
 
 var referenceLink = regexp.MustCompile(`// \[reference page\]: https://` + regexp.QuoteMeta(module) + `/blob/main/(docs/\w+\.md)\n`)
 
-// A rule stands in one of the two, so a reader of either has to find the other.
+// A page has what most users need and the doc comment the rest, so a reader of either has to find the other.
 func TestEachPackageAndItsPageLinkToEachOther(t *testing.T) {
 	pages := readAll(t, ".md")
 	for name, source := range readAll(t, ".go") {
