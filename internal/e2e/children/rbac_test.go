@@ -52,11 +52,7 @@ func (a *app) logIn() {
 		rules = append(rules, documented("each kind of child", group, resources...))
 	}
 	a.grant("operator", rules)
-	cluster.Await(a.t, "the plugin OwnerReferencesPermissionEnforcement knows the owner's kind", func() bool {
-		probe := config("probe", "metadata: {namespace: "+a.namespace+"}")
-		probe.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(a.owner, a.owner.GroupVersionKind())})
-		return a.operator.Create(a.t.Context(), probe, client.DryRunAll) == nil
-	})
+	a.AwaitOwnerKind(a.t, a.owner.GroupVersionKind())
 }
 
 // grant gives the operator a role, and waits until that holds.
