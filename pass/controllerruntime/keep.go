@@ -28,7 +28,8 @@ func (k *Kit) Keep(ctx context.Context, owner client.Object, desired ...children
 // Reject takes the place of [Kit.Keep] for a spec that you cannot render. It writes no child, stores a Ready that gives
 // the cause, and returns an error that is not retried. So it is not for a read that has failed: return that error.
 //
-// An owner that is being deleted is finalized all the same.
+// An owner that is being deleted is finalized all the same. Like Keep, that covers only the children without a Set: for each
+// Set, call [Kit.Run] with no Children.
 func (k *Kit) Reject(ctx context.Context, owner client.Object, cause error) (reconcile.Result, error) {
 	if !isnil.Pointer(owner) && owner.GetDeletionTimestamp() != nil {
 		return k.Keep(ctx, owner)
