@@ -108,12 +108,12 @@ func nextRank(k *keeper, s *sts.Set) int32 {
 	if k.Retiring {
 		return next
 	}
-	// The set may come later in this pass, and have yet to get its new template.
+	// The set may come later in this pass, and have yet to get its new template or to record a restart.
 	s.Spec.Desired = wanted(k, s)
 	edit, err := object.NewEdit(&s.Spec)
 	changes, strategy, stay := err == nil && edit.ChangesPods(&s.Spec), s.Strategy(), targetRange(k, s, s.Live)
 	for _, pod := range slices.Backward(s.Pods) {
-		outdated := changes || pod.Revision() != s.Live.Status.UpdateRevision || whyRestart(k, s, pod) != ""
+		outdated := changes || pod.Revision() != s.Live.Status.UpdateRevision || whyRestartLater(k, s, s.Live, pod) != ""
 		if !outdated || roll.Spares(&strategy, pod.Ordinal) || !stay.Has(pod.Ordinal) && scalesDownItself(k, s) {
 			continue
 		}

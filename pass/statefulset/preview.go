@@ -193,17 +193,6 @@ func previewPod(k *keeper, s *sts.Set, future *appsv1.StatefulSet, pod roll.Pod,
 	}
 }
 
-// whyRestartLater is whyRestart for what the pass has yet to record.
-func whyRestartLater(k *keeper, s *sts.Set, future *appsv1.StatefulSet, pod roll.Pod) string {
-	if old := s.Live.Spec.ServiceName; future.Spec.ServiceName != old && pod.Spec.Subdomain == old {
-		return whyNewSubdomain
-	}
-	if k.request.Restart != nil && isNewToken(k.request.Restart(pod.Name), s.Record.Memory.Restarts[pod.Name]) {
-		return whyAskedFor
-	}
-	return whyRestart(k, s, pod)
-}
-
 func sameMeaning(a, b *corev1.PodTemplateSpec) bool {
 	a, b = a.DeepCopy(), b.DeepCopy()
 	poddefaults.Apply(&a.Spec)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 	"github.com/reconcilekit/reconcilekit/pass/internal/roll"
@@ -23,6 +25,17 @@ func whyRestart(k *keeper, s *sts.Set, pod roll.Pod) string {
 		return whyAskedFor
 	}
 	return ""
+}
+
+// whyRestartLater is whyRestart for what the pass has yet to record.
+func whyRestartLater(k *keeper, s *sts.Set, future *appsv1.StatefulSet, pod roll.Pod) string {
+	if old := s.Live.Spec.ServiceName; future.Spec.ServiceName != old && pod.Spec.Subdomain == old {
+		return whyNewSubdomain
+	}
+	if k.request.Restart != nil && isNewToken(k.request.Restart(pod.Name), s.Record.Memory.Restarts[pod.Name]) {
+		return whyAskedFor
+	}
+	return whyRestart(k, s, pod)
 }
 
 // hasOldSubdomain goes by the record, so that a webhook which sets another subdomain restarts nothing.
