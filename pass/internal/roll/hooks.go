@@ -68,7 +68,7 @@ func stageOf(ro *Rollout, d Disruption) stage {
 		return inherited
 	case c.UID != d.UID && c.Status.Phase != corev1.PodRunning:
 		return underway
-	case c.UID != d.UID, c.Revision() != d.From, d.Resized:
+	case c.UID != d.UID, d.Resized: // a new revision alone tells nothing, since the pod may only have got a label
 		return happened
 	case c.due():
 		return preparing

@@ -44,7 +44,7 @@ type Disruption struct {
 	Name string    `json:"name"`
 	UID  types.UID `json:"uid"`
 	Kind Kind      `json:"kind"`
-	// From is the pod's revision at the start, and Resized says that a resize has been seen in flight since.
+	// From is the pod's revision at the start, for whoever reads the record. Resized says that a resize has been seen in flight since.
 	From    string `json:"from,omitempty"`
 	Resized bool   `json:"resized,omitempty"`
 	// TooLate says that a removal could not be called off.
