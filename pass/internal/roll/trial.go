@@ -48,10 +48,20 @@ func tryReplacement(ro *Rollout, c *candidate) *plan.Finding {
 	if !evicts(ro, c) {
 		return nil
 	}
-	return unlessDone(ro, c, ro.plan.Ask(plan.Step{Target: c.Entry, Name: "try eviction", Independent: true, Call: pass.Call{
+	answer := ro.plan.Ask(plan.Step{Target: c.Entry, Name: "try eviction", Independent: true, Call: pass.Call{
 		Verb: pass.TryEvict, Reason: "CheckEviction", Message: c.Entry.String() + " is prepared only if it may be evicted",
-	}}))
+	}})
+	if answer != nil && answer.Verdict == observe.Waiting && c.prepared != "" && !c.ready {
+		advised := *answer
+		advised.Message, answer = answer.Message+adviceOnBudget, &advised
+	}
+	return unlessDone(ro, c, answer)
 }
+
+// adviceOnBudget is for a pod that is prepared and unready. Another set under the same budget may have one too, and then
+// each waits for the other. The pass sees neither the budget nor the sets of others, so it cannot tell that from an outage.
+const adviceOnBudget = ". It is prepared and not ready. If the budget waits only for such pods, set its unhealthyPodEvictionPolicy to " +
+	"AlwaysAllow, or delete one of these pods when that is safe"
 
 // unlessDone reports an answer that is against a pod, and holds the pod.
 func unlessDone(ro *Rollout, c *candidate, answer *observe.Answer) *plan.Finding {
@@ -70,14 +80,12 @@ func trySuccessor(ro *Rollout, c *candidate) *plan.Finding {
 		return unlessDone(ro, c, nil)
 	}
 	from := &c.Spec
-	if c.member.Revision == toRestart && c.Revision() == ro.Update {
-		from = &to.Spec
-	} else if template, _ := ro.Controller.Template(c.Revision()); template != nil {
+	if template, _ := ro.Controller.Template(c.Revision()); template != nil {
 		from = &template.Spec
 	}
 	modest := needsNoMore(c.Pod.Pod, from, &to.Spec)
 	switch answer := tryCreate(ro, c, to, 1); {
-	case answer == nil, !answer.IsRefusal() && !answer.WouldCreate():
+	case !answer.IsRefusal() && !answer.WouldCreate():
 		return unlessDone(ro, c, answer)
 	case !answer.WouldCreate() && refusal.Excess(answer.Err) == nil:
 		return refused(c, "it keeps running, since its replacement would not be admitted. Mend the template, or what refuses it: "+answer.Message)
