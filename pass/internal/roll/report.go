@@ -35,11 +35,8 @@ func report(ro *Rollout, next *rollout.Plan) {
 			problems++
 			ro.plan.Find(*f)
 		}
-		rank := slices.Index(telling, rollout.Reason(f.Reason))
-		if rank < 0 { // the controller's own holds tell as much as a veto
-			rank = 0
-		}
-		if rank < firstRank {
+		// The controller's own holds are not listed, and tell as much as a veto.
+		if rank := max(slices.Index(telling, rollout.Reason(f.Reason)), 0); rank < firstRank {
 			first, firstRank = f, rank
 		}
 	}
@@ -77,8 +74,6 @@ func whyWaiting(ro *Rollout, c *candidate, wait rollout.Step) *plan.Finding {
 		f.Message = "it has yet to be scaled away"
 	case !c.ready && wait.Reason != rollout.ReasonPaused:
 		f.Reason, f.Message = string(rollout.ReasonNotReady), whyUnready(c)
-	case wait.Reason == rollout.ReasonBlocked: // that is how an open disruption holds its share
-		f.Reason, f.Message = string(rollout.ReasonOrder), "it waits for a hook"
 	}
 	return f
 }
@@ -87,9 +82,6 @@ func whyWaiting(ro *Rollout, c *candidate, wait rollout.Step) *plan.Finding {
 const startSlack = 10 * time.Second
 
 func whyUnready(c *candidate) string {
-	if c.member.Stopped {
-		return "it has stopped, and its controller replaces it"
-	}
 	if c.cannotRun {
 		for _, container := range slices.Concat(c.Status.InitContainerStatuses, c.Status.ContainerStatuses) {
 			if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {

@@ -13,7 +13,7 @@ import (
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
 
-// maxBegun bounds the dry runs and hooks of one pass.
+// maxBegun bounds the dry runs and hooks of one plan, and so those that a pass repeats while they do not succeed.
 const maxBegun = 50
 
 // veto is asked by package rollout. It notes on the candidate why it has to wait. While an answer from the server is

@@ -92,8 +92,6 @@ func anchorPods(s *sts.Set, old types.UID, released bool) (done bool) {
 			s.Plan.Do(addAnchor(s, pod.Entry))
 		case !isOrphaning(s):
 			s.Plan.Do(changeOwners(s, pod.Entry, "must go with the owner while the set is gone", []metav1.OwnerReference{anchor(s)}, old))
-		case !s.Plan.Busy():
-			continue
 		}
 		done = false
 	}

@@ -181,8 +181,8 @@ func createAgain(s *sts.Set, wanted Wanted) {
 	step.Call.Reason, step.Call.Message = ReasonReplaced, "created "+s.Entry.String()+" again"
 	if step.Answer().IsRefusal() && s.Held == "" {
 		// A policy that is newer than the dry run may refuse the old set, and Desired is what a person can mend.
-		if mended, changed := merged(s, wanted); changed && !s.Remember(func(m *sts.Memory) { m.Replacement = m.Replacement.WithSet(mended) }) {
-			return
+		if mended, changed := merged(s, wanted); changed {
+			s.Remember(func(m *sts.Memory) { m.Replacement = m.Replacement.WithSet(mended) })
 		}
 	}
 	p.Do(step)
