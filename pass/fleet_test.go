@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -247,6 +248,13 @@ func around(kind statefulset.Kind, pods ...string) (log []string) {
 }
 
 func notYet(statefulset.Disruption) error { return pass.Wait("it still has shards", 0) }
+
+// refuse makes the server refuse the operator one verb for the objects of a name.
+func refuse(c *passtest.Cluster, verb pass.Verb, name string) (allow func()) {
+	return c.Hook(func(r passtest.Request) error {
+		return map[bool]error{true: apierrors.NewBadRequest("not now")}[r.User == passtest.Operator && r.Verb == verb && r.Object.GetName() == name]
+	})
+}
 
 func scenarios(t *testing.T, all map[string]func(*testing.T, *passtest.Cluster)) {
 	t.Parallel()

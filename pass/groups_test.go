@@ -96,6 +96,109 @@ func TestGroups(t *testing.T) {
 			require.ErrorIs(t, err, pass.ErrInvalid)
 			assert.Empty(t, passtest.List[*appsv1.StatefulSet](c))
 		},
+		"each set has a primary, and both come last": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2), zone("b", 2)).start()
+			f.choices.Rank = func(pod *corev1.Pod) int32 { return map[string]int32{"a-1": 1, "b-1": 1}[pod.Name] }
+			f.setImage("db:2")
+			f.settle()
+			f.requireLog(around(replace, "a-0", "b-0", "a-1", "b-1")...)
+		},
+		"sets that go by ordinal do not wait for the lower ranks behind each other's primary": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3), zone("b", 3))
+			f.editAll(func(set *appsv1.StatefulSet) { partition(set, 1) })
+			f.start().choices.Rank = func(pod *corev1.Pod) int32 { return map[string]int32{"a-2": 1, "b-2": 1}[pod.Name] }
+			f.setImage("db:2")
+			f.settle()
+			f.requireLog(around(replace, "a-2", "a-1", "b-2", "b-1")...)
+		},
+		"the rank holds for a restart that a later set has yet to record": func(t *testing.T, c *passtest.Cluster) {
+			f, primary := newFleet(t, c, zone("a", 1), zone("b", 1)).start(), "a-0"
+			f.choices.Rank, f.choices.Restart = rankOf(&primary), func(string) string { return "one" }
+			f.settle()
+			f.requireLog(around(replace, "b-0", "a-0")...)
+		},
+		"and for a template that it has yet to get": func(t *testing.T, c *passtest.Cluster) {
+			f, primary := newFleet(t, c, zone("a", 1), zone("b", 1)).start(), "a-0"
+			f.choices.Rank = rankOf(&primary)
+			allow := refuse(c, pass.Patch, "b")
+			f.setImage("db:2")
+			f.rest(pass.ReasonRefused)
+			allow()
+			f.settle()
+			f.requireLog(around(replace, "b-0", "a-0")...)
+		},
+		"and for a new service name": func(t *testing.T, c *passtest.Cluster) {
+			f, primary := newFleet(t, c, zone("a", 1), zone("b", 1)).start(), "a-0"
+			f.choices.Rank, f.choices.Recreate = rankOf(&primary), true
+			f.editAll(func(set *appsv1.StatefulSet) { set.Spec.ServiceName = "peers" })
+			f.settle()
+			f.requireLog(around(replace, "b-0", "a-0")...)
+		},
+		"a set that is gone but for its record holds up no other": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1), zone("b", 1)).start()
+			refuse(c, pass.Delete, "b-reconcilekit")
+			f.Edit(func() { f.disabled["b"] = true })
+			f.rest(pass.ReasonRefused)
+			f.setImage("db:2")
+			f.rest(pass.ReasonRefused)
+			assert.Equal(t, "a-0=db:2/1", f.pods())
+		},
+		"one whose record cannot be read may have a pod in flight": func(t *testing.T, c *passtest.Cluster) {
+			f, record := newFleet(t, c, zone("a", 1), zone("b", 1)).start(), &appsv1.ControllerRevision{ObjectMeta: shop.Named("b-reconcilekit")}
+			f.setCPU("2")
+			f.start()
+			c.Edit(record, func() { record.Annotations["reconcilekit/statefulset"] = `{"version":99}` })
+			f.setImage("db:2")
+			f.rest(statefulset.ReasonRecordUnreadable)
+			f.requireLog()
+		},
+		"one that is being deleted is about to lose its pods": func(t *testing.T, c *passtest.Cluster) {
+			f, b := newFleet(t, c, zone("a", 1), zone("b", 1)).start(), zone("b", 1)
+			c.Edit(b, func() { b.Finalizers = []string{"example.com/backup"} })
+			c.Delete(b, metav1.DeletePropagationBackground)
+			f.setImage("db:2")
+			f.rest(statefulset.ReasonTerminating)
+			f.requireLog()
+		},
+		"one that is too large to read counts other pods than the cache shows": func(t *testing.T, c *passtest.Cluster) {
+			f, b := newFleet(t, c, zone("a", 1), zone("b", 1)).start(), zone("b", 1)
+			c.Hook(func(r passtest.Request) error {
+				return map[bool]error{true: apierrors.NewBadRequest("not now")}[r.User == "statefulset-controller" && r.Object.GetName() == "b"]
+			})
+			c.Edit(b, func() { b.Status.Replicas = 65 })
+			f.Edit(func() { shop.SetImage(&f.sets[0].Spec.Template, "db:2") })
+			f.rest(statefulset.ReasonUnobserved)
+			f.requireLog()
+		},
+		"without hooks, a deletion that is recorded counts as a pod down": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1), zone("b", 1))
+			f.choices = statefulset.Request{Group: "db"}
+			f.start()
+			allow := refuse(c, pass.Delete, "a-0")
+			f.setImage("db:2")
+			f.rest(pass.ReasonRefused)
+			assert.Equal(t, "a-0=db:1/1 b-0=db:1/1", f.pods())
+			allow()
+			f.settle()
+		},
+		"a removal waits for a pod that is down in another set": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1), zone("b", 1)).start()
+			c.Inject(passtest.Unready, "b-0")
+			f.rest("NotReady")
+			f.Edit(func() { f.disabled["a"] = true })
+			f.rest("NotReady")
+			f.requireLog()
+		},
+		"a restart asks the server about the other sets, where the cache shows nothing amiss": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1), zone("b", 1)).start()
+			c.Freeze(&corev1.Pod{})
+			c.Freeze(&appsv1.StatefulSet{})
+			c.Inject(passtest.Unready, "b-0")
+			c.Settle(f.Reconcile)
+			f.choices.Restart = func(pod string) string { return map[string]string{"a-0": "one"}[pod] }
+			f.rest("NotReady")
+			f.requireLog()
+		},
 	})
 }
 

@@ -5,10 +5,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
 	"github.com/reconcilekit/reconcilekit/pass"
@@ -24,7 +28,31 @@ func retention(set *appsv1.StatefulSet, whenDeleted, whenScaled appsv1.Persisten
 	return set
 }
 
+func startingAt(ordinal int32, set *appsv1.StatefulSet) *appsv1.StatefulSet {
+	set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: ordinal}
+	return set
+}
+
+// inPairs lets two pods be unavailable.
+func inPairs(set *appsv1.StatefulSet, policy appsv1.PodManagementPolicyType) *appsv1.StatefulSet {
+	set.Spec.PodManagementPolicy = policy
+	set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: ptr.To(intstr.FromInt32(2))}
+	return set
+}
+
 func TestScalingDown(t *testing.T) {
+	// tooLate has begun to remove one of two pods, and After has refused to call that off.
+	tooLate := func(t *testing.T, c *passtest.Cluster, ordinals *appsv1.StatefulSetOrdinals) *fleet {
+		f := newFleet(t, c, zone("a", 2)).start()
+		f.before, f.after = notYet, func(d statefulset.Disruption) error { return map[bool]error{true: statefulset.ErrTooLate}[d.CalledOff] }
+		f.sets[0].Spec.Ordinals = ordinals
+		f.scale(1)
+		f.rest(statefulset.ReasonPreparing)
+		f.sets[0].Spec.Ordinals = nil
+		f.scale(2)
+		f.rest(statefulset.ReasonPreparing)
+		return f
+	}
 	scenarios(t, map[string]func(*testing.T, *passtest.Cluster){
 		"one member after another is drained, to the end": func(t *testing.T, c *passtest.Cluster) {
 			f := newFleet(t, c, zone("a", 4)).start()
@@ -176,6 +204,156 @@ func TestScalingDown(t *testing.T) {
 			f.settle()
 			f.requireLog("Before Remove a-1 broken", "After Remove a-1")
 		},
+		"a revert does not call off the removal of a pod that is going": func(t *testing.T, c *passtest.Cluster) {
+			f, end := newFleet(t, c, zone("a", 2)).start(), c.Inject(passtest.KeepsRunning, "a-1")
+			f.scale(1)
+			f.rest("Terminating")
+			f.scale(2)
+			f.rest("Terminating")
+			end()
+			f.settle()
+			f.requireLog(around(remove, "a-1")...)
+		},
+		"the next removal waits until that pod is gone, also with only a veto": func(t *testing.T, c *passtest.Cluster) {
+			f, live := newFleet(t, c, zone("a", 3)), zone("a", 0)
+			f.choices = statefulset.Request{Veto: func(*corev1.Pod, rollout.Action, []*corev1.Pod) string { return "" }}
+			f.start().scale(1)
+			c.Inject(passtest.KeepsRunning, "a-2")
+			f.rest("Order")
+			assert.True(t, c.Get(live))
+			assert.EqualValues(t, 2, *live.Spec.Replicas)
+		},
+		"it may be too late at the lowest ordinal too": func(t *testing.T, c *passtest.Cluster) {
+			f := tooLate(t, c, &appsv1.StatefulSetOrdinals{Start: 1})
+			f.before = nil
+			f.settle()
+			f.requireLog("Before Remove a-0", "After Remove a-0 called off", "Before Remove a-0", "After Remove a-0")
+			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1", f.pods())
+		},
+		"what is too late is past a veto": func(t *testing.T, c *passtest.Cluster) {
+			f := tooLate(t, c, nil)
+			f.before, f.choices.Veto = nil, func(*corev1.Pod, rollout.Action, []*corev1.Pod) string { return "it holds data" }
+			f.settle()
+		},
+		"an operator that drops its hooks forgets what was open": func(t *testing.T, c *passtest.Cluster) {
+			f := tooLate(t, c, nil)
+			f.choices = statefulset.Request{}
+			f.rest(pass.ReasonReady)
+		},
+		"none begins while the set cannot be written": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			refuse(c, pass.Patch, "a")
+			f.scale(1)
+			f.setImage("db:2")
+			f.rest(pass.ReasonRefused)
+			f.requireLog()
+		},
+		"a missing pod is not waited for above one that is not ready": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 3)).start()
+			c.Inject(passtest.Unready, "a-1")
+			f.rest("NotReady")
+			c.Delete(podOf("a", 2), metav1.DeletePropagationBackground)
+			f.rest("NotReady")
+			f.scale(1)
+			f.settle()
+			f.requireLog("Before Remove a-2 broken", "After Remove a-2", "Before Remove a-1", "After Remove a-1")
+		},
+		"it waits for the disruption of a pod that stays": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			f.choices.Restart, f.before = func(pod string) string { return map[string]string{"a-0": "one"}[pod] }, notYet
+			f.rest(statefulset.ReasonPreparing)
+			f.scale(1)
+			f.rest("Order")
+			f.before = nil
+			f.settle()
+			f.requireLog(slices.Concat(around(replace, "a-0"), around(remove, "a-1"))...)
+		},
+		"and for the After of its own pod": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			f.choices.Restart, f.after = func(pod string) string { return map[string]string{"a-1": "one"}[pod] }, notYet
+			f.rest(statefulset.ReasonFinishing)
+			f.scale(1)
+			f.rest(statefulset.ReasonFinishing)
+			f.requireLog(around(replace, "a-1")...)
+		},
+		"a pod that is to go is not updated first": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			f.scale(1)
+			f.setImage("db:2")
+			f.settle()
+			f.requireLog(slices.Concat(around(remove, "a-1"), around(replace, "a-0"))...)
+		},
+		"a Parallel set removes within its maxUnavailable": func(t *testing.T, c *passtest.Cluster) {
+			set := zone("a", 3)
+			set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			f := newFleet(t, c, set).start()
+			c.Inject(passtest.Unready, "a-0")
+			f.rest("NotReady")
+			f.scale(2)
+			f.rest("Order")
+			f.requireLog()
+			f.Edit(func() { inPairs(set, appsv1.ParallelPodManagement) })
+			f.rest("NotReady")
+			f.requireLog(around(remove, "a-2")...)
+		},
+		"no update begins beside a removal, whatever maxUnavailable allows": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, inPairs(zone("a", 2), appsv1.ParallelPodManagement)).start()
+			f.before = notYet
+			f.scale(1)
+			f.setImage("db:2")
+			f.rest(statefulset.ReasonPreparing)
+			f.requireLog("Before Remove a-1")
+		},
+		"lower ordinals far away make none in between either": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, startingAt(7, zone("a", 1))).start()
+			f.Edit(func() { startingAt(0, f.sets[0]) })
+			f.settle()
+			assert.Len(t, f.uids(), 3, "one pod and two claims")
+		},
+		"no pod is made for a first ordinal that is to have none": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, startingAt(1, zone("a", 1))).start()
+			f.Edit(func() { f.sets[0] = zone("a", 0) })
+			f.settle()
+			f.requireLog(around(remove, "a-1")...)
+		},
+		"it stops at no replicas, also in the middle of a rollout": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1)).start()
+			f.choices = statefulset.Request{Veto: func(*corev1.Pod, rollout.Action, []*corev1.Pod) string { return "" }}
+			f.setImage("db:bad")
+			f.rest("NotReady")
+			f.scale(0)
+			f.settle()
+			assert.False(t, slices.ContainsFunc(c.TakeCalls(), func(r passtest.Request) bool { return apierrors.IsInvalid(r.Err) }))
+		},
+		"none begins while a pod that stays cannot be read": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 2)).start()
+			refuse(c, pass.Get, "a-0")
+			f.scale(1)
+			f.rest(pass.ReasonRefused)
+			f.requireLog()
+		},
+		"a pod that someone adds above one that is being drained goes first": func(t *testing.T, c *passtest.Cluster) {
+			f, live := newFleet(t, c, zone("a", 2)).start(), zone("a", 0)
+			f.before = notYet
+			f.scale(1)
+			f.rest(statefulset.ReasonPreparing)
+			c.Edit(live, func() { *live.Spec.Replicas = 3 })
+			f.rest(statefulset.ReasonPreparing)
+			f.before = nil
+			f.settle()
+			assert.Equal(t, "a-0=db:1/1", f.pods())
+		},
+		"no veto is asked about a pod that has never run": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, zone("a", 1)).start()
+			f.choices.Veto = func(pod *corev1.Pod, _ rollout.Action, _ []*corev1.Pod) string {
+				return map[string]string{"a-2": "it does not answer"}[pod.Name]
+			}
+			c.Inject(passtest.Unschedulable, "a-1")
+			f.scale(3)
+			f.rest("NotReady")
+			f.scale(1)
+			f.settle()
+		},
 	})
 }
 
@@ -218,6 +396,25 @@ func TestASetThatIsNoLongerWanted(t *testing.T) {
 			f.rest(statefulset.ReasonPreparing)
 			f.requireLog("Before Remove a-1")
 		},
+		"its claims stay if only the live set says Delete, also those that are scaled away": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, retention(zone("a", 2), "Delete", "Retain")).start()
+			f.scale(1)
+			f.settle()
+			f.Edit(func() { f.disabled["a"], f.sets[0] = true, zone("a", 1) })
+			f.settle()
+			assert.Empty(t, f.pods())
+			assert.Len(t, passtest.List[*corev1.PersistentVolumeClaim](c), 2)
+		},
+		"one that is wanted again too late keeps the claim of the pod that goes": func(t *testing.T, c *passtest.Cluster) {
+			f := newFleet(t, c, retention(zone("a", 1), "Retain", "Delete")).start()
+			claim := f.uids()["data-a-0"]
+			f.before, f.after = notYet, func(d statefulset.Disruption) error { return map[bool]error{true: statefulset.ErrTooLate}[d.CalledOff] }
+			f.Edit(func() { f.disabled["a"] = true })
+			f.rest(statefulset.ReasonPreparing)
+			f.Edit(func() { f.disabled["a"], f.before = false, nil })
+			f.settle()
+			assert.Equal(t, claim, f.uids()["data-a-0"])
+		},
 	}
 	for whenDeleted, claims := range map[appsv1.PersistentVolumeClaimRetentionPolicyType]int{"Retain": 3, "Delete": 1} {
 		all["a disabled one is emptied first, and its claims follow whenDeleted: "+string(whenDeleted)] = func(t *testing.T, c *passtest.Cluster) {
@@ -236,6 +433,41 @@ func TestASetThatIsNoLongerWanted(t *testing.T) {
 		}
 	}
 	scenarios(t, all)
+}
+
+func TestASetTooLargeToRead(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name    string
+		world   func(*statefulset.Request)
+		reason  string
+		befores int
+	}{
+		{"one pass prepares only its share of the pods", func(*statefulset.Request) {}, statefulset.ReasonPreparing, 50},
+		{"none while its controller counts fewer ready pods than the cache shows", func(r *statefulset.Request) { r.Live.Status.ReadyReplicas-- }, statefulset.ReasonUnobserved, 0},
+		{"claims that the cache lacks are too many to read", func(r *statefulset.Request) { r.Restart, r.Claims = nil, nil }, statefulset.ReasonNotListed, 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c, r := largeSet(t, 65)
+			r.Live.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+			r.Desired.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: ptr.To(intstr.FromString("100%"))}
+			for i := range r.Pods {
+				r.Pods[i].UID = types.UID(r.Pods[i].Name)
+			}
+			befores := 0
+			r.Restart, r.Before = func(string) string { return "one" }, func(d statefulset.Disruption) error { befores++; return notYet(d) }
+			tc.world(&r)
+			result, err := statefulset.Run(r, func(call pass.Call) error {
+				if _, isRevision := call.Object.(*appsv1.ControllerRevision); isRevision {
+					return c.Send(call)
+				}
+				return nil
+			})
+			require.NoError(t, err)
+			assert.Equal(t, tc.reason, result.Ready.Reason, result.Ready.Message)
+			assert.Equal(t, tc.befores, befores)
+		})
+	}
 }
 
 func reasonsOf(problems []pass.Problem) (reasons []string) {

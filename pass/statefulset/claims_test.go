@@ -57,9 +57,14 @@ func TestClaims(t *testing.T) {
 		{"one that is scaled away grows", another(func(*pvc) {}), "Ready", "2Gi: 2Gi 2Gi 2Gi 2Gi", nil},
 		{"also if it was made by hand", another(func(c *pvc) { c.Labels = nil }), "Ready", "2Gi: 2Gi 2Gi 2Gi 2Gi", nil},
 		{"not if its labels are another set's", another(func(c *pvc) { c.Labels["app"] = "web" }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
-		{"or its owner", another(func(c *pvc) {
-			c.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: setKind, Name: "web", Controller: ptr.To(true)}}
-		}), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
+		{"or its owner", func(w *world) {
+			web := w.Desired.DeepCopy()
+			web.Namespace, web.Name, *web.Spec.Replicas = "prod", "web", 0
+			w.Create(web)
+			another(func(c *pvc) {
+				c.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(web, appsv1.SchemeGroupVersion.WithKind(setKind))}
+			})(w)
+		}, "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
 		{"or it is in another namespace", another(func(c *pvc) { c.Namespace = "test" }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
 		{"or being deleted", another(func(c *pvc) { c.DeletionTimestamp, c.Finalizers = &metav1.Time{Time: epoch}, []string{"example.com/a"} }), "Ready", "2Gi: 2Gi 2Gi 2Gi " + small, nil},
 		{"one that a pod mounts grows whatever its labels", func(w *world) {
@@ -129,7 +134,7 @@ func TestReadyDoesNotRestOnClaimsThatTheCacheLacks(t *testing.T) {
 		{"volumes that have yet to grow", func(w *world) { w.settle(); w.noResize = true; w.setSize(0, "2Gi") }, "Expanding", "2Gi: 2Gi 2Gi 2Gi"},
 		{"one that is smaller than the live template grows", func(w *world) { shrink(w, "data-db-1") }, "Ready", grown},
 		{"also one that a scale-up brings back", func(w *world) { w.scale(2); w.settle(); shrink(w, "data-db-2"); w.scale(3) }, "Ready", grown},
-		{"or that came with a new pod", func(w *world) { w.settle(); w.evict("db-1"); shrink(w, "data-db-1") }, "Ready", grown},
+		{"or that came with a new pod", func(w *world) { w.settle(); w.evict("db-1"); w.control(); shrink(w, "data-db-1") }, "Ready", grown},
 		{"but not while the set is held", func(w *world) { shrink(w, "data-db-1"); w.hold() }, "Waiting", "1536Mi: 1536Mi 1Gi 1536Mi"},
 		{"nor if it is being deleted", func(w *world) { shrink(w, "data-db-1"); w.terminate(w.objects()[claimKind+"/data-db-1"]) },
 			"ClaimDeleting", "1536Mi: 1536Mi 1Gi 1536Mi"},
@@ -378,6 +383,55 @@ func TestTheReplacement(t *testing.T) {
 			assert.Equal(t, statefulset.ReasonReplacing, w.last.Ready.Reason)
 			assert.Empty(t, w.called("TryCreate Pod"))
 		},
+		"a change to Retain in the gap takes the claims from the owner at once": func(t *testing.T, w *world) {
+			w.until("Orphan")
+			w.Desired.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain"
+			w.failing("Create StatefulSet", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			w.Delete(w.Owner, metav1.DeletePropagationBackground)
+			w.run(func(passtest.Request) bool { return true })
+			assert.Empty(t, w.uids())
+			assert.Len(t, w.read().Claims, 3)
+		},
+		"a claim that the server will not give to the new set is remembered until it does": func(t *testing.T, w *world) {
+			w.scale(2)
+			w.fail = func(line string, call pass.Call) error {
+				return map[bool]error{true: errForbidden}[strings.HasPrefix(line, "Patch "+claimKind) && call.Reason == "ChangeOwners"]
+			}
+			w.rest(pass.ReasonReady)
+			assert.Equal(t, []string{"Refused data-db-2"}, w.problems())
+			w.fail = nil
+			w.settle()
+			assert.True(t, metav1.IsControlledBy(w.objects()[claimKind+"/data-db-2"], w.set()))
+			assert.JSONEq(t, `{"version":1}`, w.record())
+		},
+		"the new set retains its claims until it is known to stay": func(t *testing.T, w *world) {
+			w.until("Create StatefulSet")
+			assert.EqualValues(t, "Retain", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
+		},
+		"a template whose claims are refused holds up no other": func(t *testing.T, w *world) {
+			w.removeAll()
+			w.addTemplate("wal", "1Gi")
+			w.start()
+			w.setSize(0, "3Gi")
+			w.setSize(1, "3Gi")
+			w.failing("Patch PersistentVolumeClaim wal", errForbidden)
+			w.rest(pass.ReasonRefused)
+			assert.Equal(t, "3Gi 1Gi: 3Gi 3Gi 3Gi 1Gi 1Gi 1Gi", w.sizes())
+		},
+		"a child that is held is not ready while only its template is behind": func(t *testing.T, w *world) {
+			w.failing("TryCreate", errForbidden)
+			w.rest(pass.ReasonRefused)
+			w.hold()
+			w.rest(pass.ReasonWaiting)
+			assert.Equal(t, "1536Mi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"a pod that is going needs no anchor": func(t *testing.T, w *world) {
+			w.Inject(passtest.KeepsRunning, "db-2")
+			w.terminate(w.objects()[podKind+"/db-2"])
+			w.until("Create StatefulSet")
+			assert.Empty(t, w.called("Patch Pod db-2"))
+		},
 		"a set that is too large to record stays": func(t *testing.T, w *world) {
 			w.Desired.Spec.Template.Spec.Containers[0].Args = []string{strings.Repeat("x", 160<<10)}
 			w.rest(statefulset.ReasonTooLarge)
@@ -390,6 +444,37 @@ func TestTheReplacement(t *testing.T) {
 			w.start()
 			w.setSize(0, "2Gi")
 			scenario(t, w)
+		})
+	}
+}
+
+func TestAReplacementWaitsForWhatItCannotConfirm(t *testing.T) {
+	t.Parallel()
+	recorded := func(w *world) { w.until("Create ControllerRevision") }
+	for _, tc := range []struct {
+		name        string
+		world       func(*world)
+		fails, held string
+	}{
+		{"a claim may lack its anchor", recorded, "Get " + claimKind, "Orphan"},
+		{"so may a pod", recorded, "Get Pod db-1", "Orphan"},
+		{"or a revision that the cache lacks", func(w *world) { recorded(w); w.label("db-0", "db-earlier") }, "Get ControllerRevision db-earlier", "Orphan"},
+		{"the record lacks an autoscaler's replicas", func(w *world) { recorded(w); w.scale(4) }, "Update ControllerRevision", "Orphan"},
+		{"a pod has no owner in the gap", func(w *world) {
+			w.until("Orphan")
+			w.collect()
+			edit(w.cluster, "db-0", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+		}, "Patch Pod", "Create StatefulSet"},
+		{"a claim may still have its anchor at the end", func(w *world) { w.until("Create StatefulSet"); w.calls = nil }, "Get " + claimKind, "Update ControllerRevision"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			w.setSize(0, "2Gi")
+			tc.world(w)
+			w.failing(tc.fails, errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called(tc.held))
 		})
 	}
 }

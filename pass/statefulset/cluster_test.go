@@ -74,8 +74,10 @@ func list[T any, P interface {
 }
 
 func (c *cluster) set() *appsv1.StatefulSet {
-	if sets := passtest.List[*appsv1.StatefulSet](c.Cluster); len(sets) > 0 {
-		return sets[0]
+	for _, set := range passtest.List[*appsv1.StatefulSet](c.Cluster) {
+		if set.Name == "db" {
+			return set
+		}
 	}
 	return nil
 }
@@ -114,7 +116,7 @@ func (c *cluster) remove(key string) {
 		return
 	}
 	c.Delete(o, metav1.DeletePropagationBackground)
-	c.run(func(r passtest.Request) bool { return r.Verb == pass.Delete && r.Object.GetUID() == o.GetUID() })
+	c.run(func(r passtest.Request) bool { return r.User == "kubelet" && r.Object.GetUID() == o.GetUID() })
 }
 
 func (c *cluster) removeAll() {

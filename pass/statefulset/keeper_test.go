@@ -64,6 +64,37 @@ func TestAsAChild(t *testing.T) {
 	}
 }
 
+func TestBadInputForAKeeper(t *testing.T) {
+	t.Parallel()
+	loose := func(apiVersion, kind, name string) *unstructured.Unstructured {
+		return &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"namespace": "prod", "name": name}, "spec": "none",
+		}}
+	}
+	partial := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: claimKind}}
+	partial.Namespace, partial.Name = "prod", "data-db-0"
+	for says, spoil := range map[string]func(*children.Request){
+		"must be a StatefulSet": func(r *children.Request) {
+			r.Children[0].Desired = &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "db"}}
+		},
+		"Desired: Invalid":           func(r *children.Request) { r.Children[0].Desired = loose("apps/v1", setKind, "db") },
+		"selector: Required":         func(r *children.Request) { r.Children[0].Desired.(*appsv1.StatefulSet).Spec.Selector = nil },
+		"cannot be read as a Pod":    func(r *children.Request) { r.Live = append(r.Live, loose("v1", podKind, "db-0")) },
+		"the whole object is needed": func(r *children.Request) { r.Live = append(r.Live, partial) },
+	} {
+		t.Run(says, func(t *testing.T) {
+			w := newWorld(t)
+			r := children.Request{Owner: w.Owner, Scheme: newScheme(t), Manager: w.Manager, Now: w.Now}
+			r.Children = []children.Child{{Desired: w.Desired, Keeper: statefulset.Keeper(statefulset.Request{}, nil)}}
+			spoil(&r)
+			_, err := children.Run(r, w.call)
+			require.ErrorIs(t, err, pass.ErrInvalid)
+			require.ErrorContains(t, err, says)
+			assert.Empty(t, w.calls)
+		})
+	}
+}
+
 // hold makes the set a child whose wave does not come, since the child before it is another's.
 func (w *world) hold() {
 	w.Create(&appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "first"}})

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/reconcilekit/reconcilekit/pass"
+	"github.com/reconcilekit/reconcilekit/pass/passtest"
 	"github.com/reconcilekit/reconcilekit/pass/statefulset"
 	"github.com/reconcilekit/reconcilekit/revision/rollout"
 )
@@ -30,6 +31,21 @@ func (w *world) vetoing(name string) {
 	w.Veto = func(pod *corev1.Pod, _ rollout.Action, _ []*corev1.Pod) string {
 		return map[string]string{name: "it leads"}[pod.Name]
 	}
+}
+
+func (w *world) label(pod, revision string) {
+	edit(w.cluster, pod, func(pod *corev1.Pod) { pod.Labels[appsv1.StatefulSetRevisionLabel] = revision })
+}
+
+func (w *world) unready(pod string) {
+	w.Inject(passtest.Unready, pod)
+	w.kubelet()
+	w.control()
+}
+
+func (w *world) allAtOnce() {
+	w.Desired.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+	w.setStrategy(0, 3)
 }
 
 func (w *world) resized() (pods []string) {
@@ -138,8 +154,11 @@ func TestRolling(t *testing.T) {
 		"one template under two names only relabels, even with resizing off": func(t *testing.T, w *world) {
 			uids := w.start()
 			w.Resize.Disabled = true
-			edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.DNSPolicy = corev1.DNSClusterFirst })
+			twin := w.objects()[revisionKind+"/"+w.set().Status.UpdateRevision].(*appsv1.ControllerRevision)
+			w.Create(&appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "db-twin"}, Data: twin.Data})
+			w.label("db-1", "db-twin")
 			w.settle()
+			assert.EqualValues(t, 3, w.last.UpdatedReplicas)
 			assert.Equal(t, uids, w.uids())
 			w.setCPU("2")
 			w.settle()
@@ -219,7 +238,158 @@ func TestRolling(t *testing.T) {
 			w.rest("InvalidTarget")
 			assert.Equal(t, uids, w.uids())
 		},
+		"a replacement says that the resize has failed": func(t *testing.T, w *world) {
+			w.start()
+			w.Fits = func(*corev1.Pod, corev1.ResourceList) bool { return true }
+			w.setCPU("100")
+			w.until("Delete")
+			assert.Contains(t, w.events, "InPlaceFailed db-2")
+		},
+		"a webhook that undoes the marker is reported": func(t *testing.T, w *world) {
+			w.start()
+			w.Hook(func(r passtest.Request) error {
+				if r.Verb == pass.Patch && kindOf(r.Object) == podKind {
+					r.Object.SetAnnotations(nil)
+				}
+				return nil
+			})
+			w.setCPU("2")
+			w.rest("Rewritten")
+			assert.Equal(t, []string{"Rewritten db-2"}, w.problems())
+		},
+		"a resize that is refused for no known reason needs a person": func(t *testing.T, w *world) {
+			w.start()
+			w.failing("Patch Pod db-2 resize", apierrors.NewBadRequest("no"))
+			w.setCPU("2")
+			w.rest(pass.ReasonRefused)
+			assert.Equal(t, []string{"Refused db-2"}, w.problems())
+		},
+		"each pod that needs a person is listed": func(t *testing.T, w *world) {
+			w.start()
+			w.label("db-0", "db-lost")
+			w.label("db-1", "db-lost")
+			w.rest(statefulset.ReasonRevisionLost)
+			assert.ElementsMatch(t, []string{"RevisionLost db-0", "RevisionLost db-1"}, w.problems())
+		},
+		"a template that is refused is reported once": func(t *testing.T, w *world) {
+			w.allAtOnce()
+			w.start()
+			w.failing("TryCreate", errForbidden)
+			w.setImage("v2")
+			w.rest(statefulset.ReasonTemplateRefused)
+			assert.Equal(t, []string{"TemplateRefused db-2"}, w.problems())
+			assert.Contains(t, w.last.Ready.Message, "Mend the template")
+		},
+		"no pod goes while another cannot be read": func(t *testing.T, w *world) {
+			w.start()
+			w.SkipDryRun = true
+			w.failing("Get Pod db-0", errTimeout)
+			w.setImage("v2")
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called("Delete"))
+		},
+		"nor while the revision of another cannot": func(t *testing.T, w *world) {
+			w.start()
+			w.label("db-0", "db-earlier")
+			w.failing("Get ControllerRevision db-earlier", errTimeout)
+			w.setImage("v2")
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called("Delete"))
+		},
+		"nor before the set has adopted it": func(t *testing.T, w *world) {
+			w.start()
+			w.setImage("v2")
+			w.step()
+			edit(w.cluster, "db-2", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+			w.pass()
+			assert.Equal(t, "StatefulSet db: pod db-2 has yet to be adopted", w.last.Ready.Message)
+			assert.Empty(t, w.called("Delete"))
+		},
+		"nor while its claim is being deleted": func(t *testing.T, w *world) {
+			w.start()
+			claims := w.read().Claims
+			w.lag = func(r *statefulset.Request) { r.Claims = claims }
+			w.terminate(w.objects()[claimKind+"/data-db-2"])
+			w.setImage("v2")
+			w.rest(statefulset.ReasonClaimDeleting)
+			assert.Empty(t, w.called("Delete"))
+		},
+		"a restart reads the revision that the cache lacks": func(t *testing.T, w *world) {
+			w.start()
+			w.lag, w.Restart = func(r *statefulset.Request) { r.Revisions = nil }, func(string) string { return "one" }
+			w.until("Delete")
+			assert.Equal(t, []string{"db-2"}, w.called("TryCreate Pod"))
+		},
+		"the set makes no pod before a token is recorded": func(t *testing.T, w *world) {
+			w.start()
+			w.Restart, w.Desired.Spec.Replicas = func(string) string { return "one" }, ptr.To[int32](4)
+			w.failing("Create ControllerRevision", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called("Patch StatefulSet"))
+		},
+		"a pod that a restore brings back in the middle of its resize has not had it yet": func(t *testing.T, w *world) {
+			w.start()
+			w.After = func(d statefulset.Disruption) error {
+				assert.Empty(t, w.objects()[podKind+"/"+d.Pod.Name].GetAnnotations())
+				return nil
+			}
+			w.setCPU("2")
+			w.until("Patch Pod db-2 resize")
+			rewrite(w.cluster, "db-2", func(pod *corev1.Pod) { pod.UID = "restored" })
+			w.settle()
+		},
 	})
+}
+
+func TestWhatReadySaysOfAPod(t *testing.T) {
+	t.Parallel()
+	status := func(change func(*corev1.PodStatus)) func(*world) {
+		return func(w *world) {
+			edit(w.cluster, "db-2", func(pod *corev1.Pod) { pod.Status.Conditions = nil; change(&pod.Status) })
+		}
+	}
+	stopped := status(func(s *corev1.PodStatus) { s.Phase = corev1.PodFailed })
+	observed := func(w *world) {
+		w.pass()
+		edit(w.cluster, "db", func(set *appsv1.StatefulSet) { set.Status.ObservedGeneration = set.Generation })
+	}
+	for _, tc := range []struct {
+		says    string
+		world   func(*world)
+		written bool
+		requeue time.Duration
+	}{
+		{"is starting", status(func(s *corev1.PodStatus) { s.Phase = corev1.PodPending }), true, 10 * time.Second},
+		{"is not ready", func(w *world) { w.Advance(time.Minute); w.unready("db-2") }, true, 10 * time.Second},
+		{"cannot run: container db waits with ErrImagePull", status(func(s *corev1.PodStatus) {
+			s.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
+		}), true, 10 * time.Second},
+		{"has stopped, and its controller replaces it", stopped, false, 10 * time.Second},
+		// A lost revision is no Problem for a pod that goes anyway.
+		{"has stopped", func(w *world) { w.label("db-2", "db-lost"); stopped(w) }, false, 10 * time.Second},
+		{"is being deleted", func(w *world) { w.label("db-2", "db-lost"); w.terminate(w.objects()[podKind+"/db-2"]) }, true, 10 * time.Second},
+		{"has yet to be created", func(w *world) { w.evict("db-2") }, true, 10 * time.Second},
+		{"has yet to be scaled away", func(w *world) { *w.Desired.Spec.Replicas = 2; observed(w) }, true, 10 * time.Second},
+		{"waits: it has not been ready for 4s yet", func(w *world) { // the others are still to be updated
+			w.setImage("v2")
+			w.until("Delete")
+			w.Desired.Spec.MinReadySeconds = 4
+			w.Advance(time.Minute)
+			w.Now = w.Cluster.Now()
+			w.restAtAnyReason()
+		}, false, 4 * time.Second},
+	} {
+		t.Run(tc.says, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			tc.world(w)
+			w.pass()
+			assert.Contains(t, w.last.Ready.Message, "pod db-2 "+tc.says)
+			assert.Equal(t, tc.written, w.last.Written)
+			assert.Equal(t, tc.requeue, w.last.RequeueAfter)
+			assert.Empty(t, w.problems())
+		})
+	}
 }
 
 func TestNoPodIsGivenUpOnAGuess(t *testing.T) {
@@ -308,6 +478,80 @@ func overQuota(requested, used, limited string) func(*world) {
 		w.setImage("v2")
 		w.failing("TryCreate", apierrors.NewForbidden(corev1.Resource("pods"), "db",
 			errors.New("exceeded quota: q, requested: "+requested+", used: "+used+", limited: "+limited)))
+	}
+}
+
+// crossNamespaces puts a pod into another scope of quotas.
+func crossNamespaces(s *corev1.PodSpec) {
+	s.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+		{Weight: 1, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: "zone", Namespaces: []string{"test"}}},
+	}}}
+}
+
+func TestWhichSuccessorFitsIntoAFullQuota(t *testing.T) {
+	t.Parallel()
+	type spec = corev1.PodSpec
+	cpu := func(amount string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(amount)}
+	}
+	same, limited := func(*spec) {}, func(s *spec) { s.Containers[0].Resources.Limits = cpu("2") }
+	for _, tc := range []struct {
+		name     string
+		from, to func(*spec)
+		exceeds  string
+		fits     bool
+	}{
+		{"the old pod frees its limit", limited, same, "limits.cpu=2", true},
+		{"but no more than that, whatever admission adds", limited, same, "limits.cpu=3", false},
+		{"a limit that is dropped may get any default", limited, func(s *spec) { s.Containers[0].Resources.Limits = nil }, "pods=1", false},
+		{"and so may a new container", same, func(s *spec) { s.Containers = append(s.Containers, corev1.Container{Name: "new", Image: "v1"}) }, "pods=1", false},
+		{"a pod that asks for nothing counts in other quotas", same, func(s *spec) { s.Containers[0].Resources.Requests = cpu("0") }, "pods=1", false},
+		{"so does one that looks into other namespaces", same, crossNamespaces, "pods=1", false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			*w.Desired.Spec.Replicas = 1
+			tc.from(&w.Desired.Spec.Template.Spec)
+			w.start()
+			// What admission has added to the old pod, it will add to the new one.
+			rewrite(w.cluster, "db-0", func(pod *corev1.Pod) {
+				pod.Spec.Containers[0].Resources.Requests[corev1.ResourceEphemeralStorage] = resource.MustParse("1Gi")
+			})
+			tc.to(&w.Desired.Spec.Template.Spec)
+			overQuota(tc.exceeds, tc.exceeds, tc.exceeds)(w)
+			w.rest(map[bool]string{true: pass.ReasonReady, false: statefulset.ReasonTemplateRefused}[tc.fits])
+		})
+	}
+}
+
+func TestSuccessorsThatNeedMoreAreAdmittedTogether(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name    string
+		edit    func(*world)
+		room    int64 // for so many CPUs
+		deleted []string
+	}{
+		{"there is room for all", func(w *world) { w.setCPU("2") }, 6, []string{"db-2", "db-1", "db-0"}},
+		{"or for two", func(w *world) { w.setCPU("2") }, 4, []string{"db-2", "db-1"}},
+		{"those that need no more take each other's place", func(*world) {}, 1, []string{"db-2", "db-1", "db-0"}},
+		{"a quota of another scope may count pods, which no dry run multiplies", func(w *world) { crossNamespaces(&w.Desired.Spec.Template.Spec) }, 6, []string{"db-2"}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.allAtOnce()
+			w.start()
+			w.fail = func(line string, call pass.Call) error {
+				pod, _ := call.Object.(*corev1.Pod)
+				return map[bool]error{true: errForbidden}[strings.HasPrefix(line, "TryCreate Pod") && pod.Spec.Containers[0].Resources.Requests.Cpu().Value() > tc.room]
+			}
+			w.setImage("v2")
+			tc.edit(w)
+			w.until("Delete")
+			w.pass() // the successors have yet to be made
+			assert.Equal(t, tc.deleted, w.called("Delete Pod"))
+			w.settle()
+		})
 	}
 }
 
@@ -573,6 +817,63 @@ func TestAPartition(t *testing.T) {
 			assert.Equal(t, "v1/1 v1/1 v2/1", w.running())
 			assert.Equal(t, canary, w.uids()[2])
 			assert.NotContains(t, w.set().Annotations, "reconcilekit/staged")
+		},
+		"a broken pod at a third revision heals below one that has not been passed": func(t *testing.T, w *world) {
+			w.start()
+			w.primary("db-2")
+			w.setImage("broken")
+			w.rest("NotReady")
+			assert.Equal(t, "v1/1 broken/1 v1/1", w.running())
+			w.setPartition(1)
+			w.setImage("v3")
+			w.settle()
+			assert.Equal(t, "v1/1 v3/1 v3/1", w.running())
+		},
+		"a current revision that has fallen behind is taken from a pod above it, if none is below": func(t *testing.T, w *world) {
+			w.start()
+			w.failing("Patch StatefulSet db status", errForbidden)
+			w.setCPU("2")
+			w.rest(pass.ReasonReady)
+			w.fail = nil
+			w.evict("db-0")
+			w.setPartition(1)
+			w.setCPU("3")
+			w.settle()
+			assert.Equal(t, "v1/2 v1/3 v1/3", w.running())
+		},
+		"a set whose current revision is lost while it is replaced is still created": func(t *testing.T, w *world) {
+			w.setPartition(2)
+			w.start()
+			w.setImage("v2")
+			uids, current := w.start(), w.set().Status.CurrentRevision
+			w.setSize(0, "2Gi")
+			w.until("Orphan")
+			w.remove(revisionKind + "/" + current)
+			w.rest(pass.ReasonReady)
+			assert.Equal(t, uids, w.uids())
+			assert.Equal(t, []string{"RevisionLost db-0"}, w.problems())
+		},
+		"a pod below it that is seen going comes back at its own revision, though a lower one has another": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			w.setPartition(2)
+			w.setCPU("3")
+			w.settle()
+			w.terminate(w.objects()[podKind+"/db-1"])
+			w.pass()
+			w.kubelet()
+			w.pass()
+			w.settle()
+			assert.Equal(t, "v1/1 v1/2 v1/3", w.running())
+		},
+		"a scale-down alone leaves the live one closed": func(t *testing.T, w *world) {
+			w.setPartition(1)
+			w.start()
+			*w.Desired.Spec.Replicas = 2
+			w.settle()
+			assert.Len(t, w.called("Patch StatefulSet"), 1)
 		},
 	})
 }

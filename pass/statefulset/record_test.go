@@ -85,11 +85,12 @@ func TestGoldenRecords(t *testing.T) {
 func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {
 	t.Parallel()
 	for name, text := range map[string]string{
-		"damaged":               `{"version":1,`,
-		"newer":                 `{"version":2}`,
-		"a set that is none":    `{"version":1,"replacement":{"set":[]}}`,
-		"a set of another type": `{"version":1,"replacement":{"set":{"spec":7}}}`,
-		"another set":           strings.ReplaceAll(golden(t, "record-v1-replacement.json"), `"name":"db"`, `"name":"web"`),
+		"damaged":                  `{"version":1,`,
+		"newer":                    `{"version":2}`,
+		"a set that is none":       `{"version":1,"replacement":{"set":[]}}`,
+		"a set of another type":    `{"version":1,"replacement":{"set":{"spec":7}}}`,
+		"a set with one bad field": strings.Replace(golden(t, "record-v1-replacement.json"), `"replicas":2`, `"replicas":"2"`, 1),
+		"another set":              strings.ReplaceAll(golden(t, "record-v1-replacement.json"), `"name":"db"`, `"name":"web"`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -97,7 +98,10 @@ func TestARecordThatCannotBeUsedDisruptsNothing(t *testing.T) {
 			w.setRecord(text)
 			w.setImage("v2")
 			w.setSize(0, "2Gi")
+			w.Restart = func(string) string { return "one" }
 			w.rest(statefulset.ReasonRecordUnreadable)
+			assert.Equal(t, "v2", w.set().Spec.Template.Spec.Containers[0].Image, "the set itself is kept all the same")
+			w.Restart = nil
 			assert.Equal(t, uids, w.uids())
 			assert.Equal(t, text, w.record())
 
@@ -123,4 +127,36 @@ func TestARecordOfSomeoneElse(t *testing.T) {
 	w.settle()
 	assert.True(t, metav1.IsControlledBy(w.objects()[revisionKind+"/"+recordName], w.Owner), "one that was left behind is taken over")
 	assert.Empty(t, w.called("Orphan"), "its replacement was tried for another set, and is not wanted")
+}
+
+func TestARecordThatARestoreHasLeftWithoutItsOwner(t *testing.T) {
+	t.Parallel()
+	restore := func(w *world, text string) {
+		w.setRecord(text)
+		edit(w.cluster, recordName, func(r *appsv1.ControllerRevision) { r.OwnerReferences = nil })
+	}
+	scenarios(t, map[string]func(*testing.T, *world){
+		"its replacement is dropped if nothing of the set is left": func(t *testing.T, w *world) {
+			restore(w, golden(t, "record-v1-replacement.json"))
+			w.settle()
+			assert.Equal(t, "1536Mi: 1536Mi 1536Mi 1536Mi", w.sizes())
+		},
+		"it begins anew if the old set is back": func(t *testing.T, w *world) {
+			w.start()
+			restore(w, golden(t, "record-v1-replacement.json"))
+			w.setSize(0, "2Gi")
+			w.settle()
+			assert.Equal(t, "2Gi: 2Gi 2Gi 2Gi", w.sizes())
+		},
+		"a pod with a new UID is no successor that has never been ready": func(t *testing.T, w *world) {
+			w.start()
+			w.unready("db-0")
+			w.unready("db-1")
+			w.setImage("v2")
+			w.step()
+			restore(w, `{"version":1,"replaced":[{"name":"db-0","uid":"before"}]}`)
+			w.rest("NotReady")
+			assert.Empty(t, w.called("Delete"))
+		},
+	})
 }

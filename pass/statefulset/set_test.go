@@ -1,6 +1,7 @@
 package statefulset_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -41,6 +43,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		"Live":                   func(r *request) { r.Live = &appsv1.StatefulSet{} },
 		"RevisionLabel":          func(r *request) { r.Resize.RevisionLabel = "revision" },
 		"StuckTimeout":           func(r *request) { r.Resize.StuckTimeout = -1 },
+		"at most 1000":           func(r *request) { r.Restart, *r.Desired.Spec.Replicas = func(string) string { return "" }, 1001 },
 		"Now":                    func(r *request) { r.Now = time.Time{} },
 		"spec.nonsense":          func(r *request) { r.Options = []specdiff.Option{specdiff.Ignore("spec.nonsense")} },
 		"no controller but the o": func(r *request) {
@@ -75,6 +78,10 @@ func (w *world) anotherController() metav1.OwnerReference {
 	return *metav1.NewControllerRef(other, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 }
 
+func hasApp() *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpExists}}}
+}
+
 // rewriting is a webhook on the set.
 func (w *world) rewriting(change func(*appsv1.StatefulSet)) { w.webhook = change }
 
@@ -85,6 +92,7 @@ func TestTheSet(t *testing.T) {
 			w.pass()
 			assert.Equal(t, statefulset.ReasonUnobserved, w.last.Ready.Reason)
 			assert.Positive(t, w.last.RequeueAfter)
+			assert.True(t, w.last.Written, "there is no pod that could need an update")
 			w.settle()
 			assert.Equal(t, []string{"Created db"}, w.events)
 			assert.True(t, metav1.IsControlledBy(w.set(), w.Owner))
@@ -235,7 +243,132 @@ func TestTheSet(t *testing.T) {
 			w.lag = func(r *statefulset.Request) { r.Pods = before }
 			w.rest("Paused")
 		},
+		"it is adopted also while its update is refused": func(t *testing.T, w *world) {
+			w.leftBehind()
+			w.Adopt, w.fail = true, func(_ string, call pass.Call) error {
+				return map[bool]error{true: errForbidden}[strings.Contains(string(call.Patch), `"image":"v2"`)]
+			}
+			w.setImage("v2")
+			w.rest(pass.ReasonRefused)
+			assert.True(t, metav1.IsControlledBy(w.set(), w.Owner))
+		},
+		"one that is being deleted gets no write, and nor do its claims": func(t *testing.T, w *world) {
+			w.start()
+			w.terminate(w.set())
+			w.setSize(0, "2Gi")
+			w.pass()
+			assert.Equal(t, statefulset.ReasonTerminating, w.last.Ready.Reason)
+			assert.Len(t, w.called("Get"), len(w.calls))
+		},
+		"one that cannot be read as a StatefulSet is not taken for missing": func(t *testing.T, w *world) {
+			w.start()
+			r := w.read()
+			r.Live = nil
+			result, err := statefulset.Run(r, func(call pass.Call) error {
+				err := w.call(call)
+				if set, isSet := call.Object.(*unstructured.Unstructured); isSet {
+					require.NoError(t, unstructured.SetNestedField(set.Object, "three", "spec", "replicas"))
+				}
+				return err
+			})
+			require.NoError(t, err)
+			assert.Contains(t, result.Ready.Message, "it cannot be read as a StatefulSet")
+			assert.Len(t, w.called("Get"), len(w.calls))
+		},
+		"a cache that never shows its pods is reported": func(t *testing.T, w *world) {
+			w.start()
+			w.lag = func(r *statefulset.Request) { r.Pods = nil }
+			w.rest(pass.ReasonReady)
+			assert.Equal(t, []string{"NotListed db"}, w.problems())
+		},
+		"the record has no label that a selector's expression names": func(t *testing.T, w *world) {
+			w.Desired.Spec.Selector = hasApp()
+			w.start()
+			w.setCPU("2")
+			w.settle()
+			assert.Equal(t, map[string]string{"team": "a"}, w.objects()[revisionKind+"/"+recordName].GetLabels())
+		},
+		"one that takes over claims retains them at first, also where the cache lacks them": func(t *testing.T, w *world) {
+			w.Desired.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain"
+			w.start()
+			w.Delete(w.set(), metav1.DeletePropagationBackground)
+			w.runAs("garbage-collector", "kubelet")
+			w.Desired.Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Delete"
+			w.lag = func(r *statefulset.Request) { r.Claims = nil }
+			w.failing("Get "+claimKind, errTimeout)
+			w.pass()
+			require.Nil(t, w.set())
+			var created string
+			w.fail = func(line string, call pass.Call) error {
+				if line == "Create StatefulSet db" {
+					created = string(w.json(call.Object))
+				}
+				return nil
+			}
+			w.settle()
+			assert.Contains(t, created, `"whenDeleted":"Retain"`)
+			assert.EqualValues(t, "Delete", w.set().Spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted)
+		},
+		"it gets no new selector while a pod that may not match cannot be read": func(t *testing.T, w *world) {
+			w.start()
+			w.Recreate, w.Desired.Spec.Selector = true, hasApp()
+			w.failing("Get Pod db-1", errTimeout)
+			w.rest(pass.ReasonCallFailed)
+			assert.Empty(t, w.called("Create"))
+		},
 	})
+}
+
+func TestWhatAPolicyAddsToTheTemplate(t *testing.T) {
+	t.Parallel()
+	small := corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}}
+	// adding makes a policy add a container with the next write of the set.
+	adding := func(w *world, name string) {
+		w.rewriting(func(set *appsv1.StatefulSet) {
+			if spec := &set.Spec.Template.Spec; spec.Containers[len(spec.Containers)-1].Name != name {
+				spec.Containers = append(spec.Containers, corev1.Container{Name: name, Image: name, Resources: small})
+			}
+		})
+	}
+	relabel := func(w *world, team string) { w.Desired.Labels["team"] = team; w.settle() }
+	for _, tc := range []struct {
+		name    string
+		world   func(*world)
+		deletes int
+	}{
+		{"it replaces no pod", func(w *world) { relabel(w, "b") }, 0},
+		{"nor does what a second one adds in the middle of that", func(w *world) {
+			w.Desired.Labels["team"] = "b"
+			w.step()
+			adding(w, "logs")
+			relabel(w, "c")
+		}, 0},
+		{"a new image in the middle of that does", func(w *world) { w.Desired.Labels["team"] = "b"; w.step(); w.setImage("v2") }, 3},
+		{"more CPU in the same write is given in place", func(w *world) {
+			w.setCPU("2")
+			w.settle()
+			assert.Equal(w.t, "v1/2 v1/2 v1/2", w.running())
+		}, 0},
+		{"a new image in the same write replaces them", func(w *world) { w.setImage("v2") }, 3},
+		{"the record forgets it once all pods have the revision", func(w *world) { relabel(w, "b"); assert.JSONEq(w.t, `{"version":1}`, w.record()) }, 0},
+		{"a replacement replaces no pod, though the operator stops after the first write of the set", func(w *world) {
+			w.fail = func(string, pass.Call) error {
+				return map[bool]error{true: errTimeout}[len(w.called("Patch StatefulSet")) > 0]
+			}
+			w.setSize(0, "2Gi")
+			w.until("Patch StatefulSet")
+			w.fail = nil
+		}, 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start()
+			adding(w, "mesh")
+			tc.world(w)
+			w.settle()
+			assert.Len(t, w.called("Delete"), tc.deletes)
+		})
+	}
 }
 
 // A Send that only records answers nothing, and the cache's word stands.
