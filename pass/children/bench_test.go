@@ -31,10 +31,6 @@ func typicalDeployment(name string, pieces ...string) *loose {
 		resources: {requests: {cpu: 100m, memory: 64Mi}, limits: {memory: 128Mi}}, readinessProbe: {httpGet: {port: http}}}]`)), pieces...)
 }
 
-func service(name string, pieces ...string) *loose {
-	return merged(parse("v1 Service "+name, "spec: {selector: {app: a}, ports: [{port: 80}]}"), pieces...)
-}
-
 var shapes = map[string]shape{
 	// Objects that are as small as their kinds allow are the hardest case for the ratio.
 	"smallest": {children: func(name string) set { return of(config(name), deployment(name), service(name)) }},

@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reconcilekit/reconcilekit/internal/dev/shop"
 	"github.com/reconcilekit/reconcilekit/pass"
@@ -73,7 +75,6 @@ func TestExactLeavesTheMarkAndTheReference(t *testing.T) {
 }
 
 func TestWhoseAnObjectIs(t *testing.T) {
-	marked := func(text string) string { return "metadata: {annotations: {" + markKey + ": '" + text + "'}}" }
 	const other = "metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: other, controller: true}]}"
 	tests := []struct {
 		name            string
@@ -124,6 +125,35 @@ func TestWhoseAnObjectIs(t *testing.T) {
 	}
 }
 
+func TestAnObjectThatIsNotOursSaysWhy(t *testing.T) {
+	const head = "1;1;owned;App.example.com/ns/shop;owner-1;op;"
+	for _, tt := range []struct{ name, mark, want string }{
+		{"it has no mark", "", "was not made for this owner"},
+		{"its mark is cut short", head, "was not made for this owner"},
+		{"its mark was copied with it", head + ";ConfigMap/ns/original", "is a copy of ConfigMap/ns/original"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true, config("c", inNamespace, marked(tt.mark)))
+			requireNotReady(t, s.writes(of(config("c"))), pass.ReasonNotOurs, tt.want)
+		})
+	}
+}
+
+func TestAChildThatSomebodyDeletesIsTerminating(t *testing.T) {
+	s, all := newWorld(t, true), of(config("c", "metadata: {finalizers: [a.io/b]}"))
+	s.run(all...)
+	s.cluster.Delete(s.get("ConfigMap c"), metav1.DeletePropagationBackground)
+	assert.Equal(t, health.Terminating, s.quiet(all...).Children[0].State)
+}
+
+func TestAReadThatIsRefusedIsNotPolledQuickly(t *testing.T) {
+	s := newWorld(t, true)
+	s.run(of(config("c"))...)
+	s.cacheAsMetadata("ConfigMap c")
+	s.refuse = refusing(errForbidden, "Get")
+	assert.Equal(t, time.Minute, s.writes(of(config("c"))).RequeueAfter)
+}
+
 func TestAQuotaDoesNotHideAChildThatTheCacheLacks(t *testing.T) {
 	s := newWorld(t, true)
 	s.freeze()
@@ -152,6 +182,8 @@ func TestOneFailureDoesNotStopItsWave(t *testing.T) {
 		isError bool
 	}{
 		{"a refusal is a Problem", errForbidden, pass.ReasonRefused, false},
+		{"so is a body that is too large", apierrors.NewRequestEntityTooLargeError("limit is 3145728"), pass.ReasonRefused, false},
+		{"and a kind that cannot be created", apierrors.NewMethodNotSupported(schema.GroupResource{}, "create"), pass.ReasonRefused, false},
 		{"a timeout is an error", errTimeout, pass.ReasonCallFailed, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -343,6 +375,23 @@ func TestNoSecretValueIsShown(t *testing.T) {
 	}
 }
 
+func TestTheRefusalOfASecretSaysWhatItMay(t *testing.T) {
+	for _, tt := range []struct {
+		name  string
+		cause error
+		want  string
+	}{
+		{"the field", errInvalid("data", "bad"), "Invalid at data (the text is hidden"},
+		{"who has refused", errForbidden, "Forbidden, by a ResourceQuota that has no room (the text is hidden"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true)
+			s.refuse = refusing(tt.cause, "Create")
+			requireNotReady(t, s.run(of(secret("s", "x"))...), pass.ReasonRefused, tt.want)
+		})
+	}
+}
+
 func TestAChildThatIsCachedAsMetadataIsRead(t *testing.T) {
 	s := newWorld(t, true)
 	s.run(of(secret("s", "one"), secret("gone", "x"))...)
@@ -410,6 +459,7 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 			r.Owner = &unknown{corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}
 		}, "Owner"},
 		{"no manager", func(r *children.Request) { r.Manager = "" }, "Manager"},
+		{"a manager that the server would refuse", func(r *children.Request) { r.Manager = strings.Repeat("x", 129) }, "Manager: Too long"},
 		{"a nil child", add(children.Child{}), "Children[1]: Desired"},
 		{"a typed nil", add(children.Child{Desired: (*corev1.Pod)(nil)}), "Children[1]: Desired"},
 		{"an unknown type", add(children.Child{Desired: &unknown{}}), "does not know"},
@@ -432,6 +482,17 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"a nil health rule", add(children.Child{Desired: config("d"), Health: make([]health.Option, 1)}), "Health"},
 		{"a cycle", add(children.Child{Desired: cyclic}), "Widget w"},
 		{"nothing to roll", add(children.Child{Desired: config("d"), RollOnConfigChange: true}), "no pod template"},
+		{"a pod cannot roll", add(children.Child{Desired: parse("v1 Pod p"), RollOnConfigChange: true}), "no pod template"},
+		{"a derived value without a key", add(deriving(config("d"), "", children.ConfigMap("c"))), "Derived[0]: Required"},
+		{"or without a source", add(deriving(config("d"), "uri", children.Config{})), "Derived[0]: Required"},
+		{"or without a function", add(children.Child{Desired: config("d"), Derived: []children.Derived{{Key: "uri", From: children.ConfigMap("c")}}}), "Derived[0]: Required"},
+		{"a source that is disabled", func(r *children.Request) {
+			r.Children = set{{Desired: config("c"), Disabled: true}, deriving(config("d"), "uri", children.ConfigMap("c"))}
+		}, "ConfigMap c is no child"},
+		{"two children that derive from each other", func(r *children.Request) {
+			r.Children = set{deriving(config("c"), "uri", children.ConfigMap("d")), deriving(config("d"), "uri", children.ConfigMap("c"))}
+		}, "has to be listed first"},
+		{"a Keeper that no pass has made", add(children.Child{Desired: statefulSet(), Keeper: struct{ pass.Keeper }{}}), "must come from a pass"},
 		{"an input in a later wave", add(children.Child{Desired: deployment("web", mounting("c")), Wave: -1, RollOnConfigChange: true}), "later wave"},
 		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: statefulset.Keeper(statefulset.Request{}, nil)}), "Keeper"},
 		{"a nil in Live", live((*corev1.Pod)(nil)), "Live[0]: Invalid value: is nil"},

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
 	"github.com/reconcilekit/reconcilekit/specdiff"
 )
@@ -104,6 +105,94 @@ func TestOnceUnderExactKeepsAKeyThatDesiredLacks(t *testing.T) {
 				s.quiet(generated("{a: three}"))
 				assert.Equal(t, "b25l b25l", s.text("Secret s", "data", "a")+" "+s.text("Secret s", "data", "b"))
 			})
+		})
+	}
+}
+
+func TestACacheThatStripsValuesCostsNoPassword(t *testing.T) {
+	for name, answer := range map[string]error{"the server has it": nil, "the server cannot be asked": errForbidden} {
+		t.Run(name, func(t *testing.T) {
+			s := newWorld(t, true)
+			s.run(children.Child{Desired: secret("s", "one"), Once: []string{"data.password"}})
+			s.freeze()
+			delete(s.cache["Secret s"].Object, "data")
+			s.refuse = refusing(answer, "Get")
+			s.writes(set{{Desired: secret("s", "two"), Once: []string{"data.password"}}})
+		})
+	}
+}
+
+func TestAValueThatIsGeneratedAnewUnderPodsIsAWarning(t *testing.T) {
+	for _, tt := range []struct {
+		name, mounts string
+		warns        bool
+	}{{"a workload uses it", "s", true}, {"none does", "other", false}} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true)
+			all := set{
+				{Desired: secret("s", "one"), Once: []string{"data.password"}},
+				{Desired: deployment("web", pods("volumes: [{name: v, secret: {secretName: "+tt.mounts+"}}]"))},
+			}
+			s.run(all...)
+			s.edit("Secret s", "data: null")
+			events := s.writes(all, "Patch Secret s").Events
+			assert.Equal(t, tt.warns, events[len(events)-1].Reason == children.ReasonRegenerated)
+		})
+	}
+}
+
+func TestStringDataIsAFieldLikeAnyOtherOutsideASecret(t *testing.T) {
+	s := newWorld(t, false)
+	s.run(children.Child{Desired: widget("stringData: {p: one}"), Once: []string{"stringData.p"}})
+	s.quiet(children.Child{Desired: widget("stringData: {p: two}"), Once: []string{"stringData.p"}})
+}
+
+// deriving returns a child with a key that follows from the password in a source.
+func deriving(desired *loose, key string, from children.Config) children.Child {
+	return children.Child{Desired: desired, Derived: []children.Derived{
+		{Key: key, From: from, Value: func(stored map[string]string) string { return "db://" + stored["password"] }},
+	}}
+}
+
+func TestAConfigMapGetsADerivedKey(t *testing.T) {
+	for _, tt := range []struct {
+		name    string
+		desired *loose
+		want    map[string]any
+	}{
+		{"beside its own", config("c"), map[string]any{"a": "one", "uri": "db://one"}},
+		{"as its only one", config("c", "data: null"), map[string]any{"uri": "db://one"}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *world) {
+				generated := func(password string) set {
+					return set{deriving(tt.desired, "uri", children.Secret("s")), {Desired: secret("s", password), Once: []string{"data.password"}}}
+				}
+				requireReady(t, s.writes(generated("one"), "Create Secret s", "Create ConfigMap c"))
+				assert.Equal(t, tt.want, s.get("ConfigMap c").Object["data"])
+				s.quiet(generated("two")...)
+			})
+		})
+	}
+}
+
+func TestNothingIsDerivedFromWhatIsNotThere(t *testing.T) {
+	for _, tt := range []struct {
+		name    string
+		from    children.Config
+		prepare func(*world)
+		want    string
+	}{
+		{"the source is refused", children.Secret("s"), func(s *world) { s.refuse = refusing(errForbidden, "Create Secret") }, "it waits for Secret s"},
+		{"its name is taken by somebody else's", children.Secret("s"), func(s *world) { s.put(merged(secret("s", "theirs"), inNamespace)) }, "it waits for Secret s"},
+		{"a controller has yet to fill in the key", children.Secret("s", "password", "token"), func(*world) {}, "it waits for the key token of Secret s"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true)
+			tt.prepare(s)
+			status := s.run(deriving(config("c"), "uri", tt.from), children.Child{Desired: secret("s", "one")}).Children[0]
+			assert.Equal(t, pass.ReasonWaiting+": "+tt.want, status.Reason+": "+status.Message)
+			assert.NotContains(t, s.objects(), "ConfigMap c")
 		})
 	}
 }

@@ -2,15 +2,19 @@ package children_test
 
 import (
 	"errors"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
+	"github.com/reconcilekit/reconcilekit/specdiff"
 )
 
 const labelled = "metadata: {labels: {a: b}}"
@@ -18,9 +22,6 @@ const labelled = "metadata: {labels: {a: b}}"
 var recreation = []string{"TryCreate Job migrate", "Delete Job migrate", "Create Job migrate"}
 
 func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
-	statefulSet := func(service string) *loose {
-		return parse("apps/v1 StatefulSet db", "spec: {serviceName: "+service+"}", image("a"), selecting)
-	}
 	tests := []struct {
 		name          string
 		before, after *loose
@@ -28,7 +29,7 @@ func TestAnImmutableChangeIsReportedAndTheOthersGoThrough(t *testing.T) {
 	}{
 		{"without Recreate", job(), job(image("b")), false},
 		{"a claim is never recreated", claim(), claim("spec: {storageClassName: slow}"), true},
-		{"nor is a StatefulSet", statefulSet("a"), statefulSet("b"), true},
+		{"nor is a StatefulSet", statefulSet(), statefulSet("spec: {serviceName: b}"), true},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -166,21 +167,125 @@ func TestARuleThatOnlyTheServerKnows(t *testing.T) {
 }
 
 func TestAServiceIsRecreatedOnlyIfItsAddressesWillBeFree(t *testing.T) {
-	service := func(class, port string) *loose {
-		return parse("v1 Service s", "spec: {type: LoadBalancer, loadBalancerClass: "+class+", ports: [{port: 80, nodePort: "+port+"}]}")
+	const try, anew = "TryCreate Service s", ", Delete Service s, Create Service s"
+	const probe = " Service reconcilekit-probe-1b0ecf0b"
+	balancer := func(class, address, port string) *loose {
+		return service("s", "spec: {type: LoadBalancer, loadBalancerClass: "+class+", clusterIP: "+address+", ports: [{port: 80, nodePort: "+port+"}]}")
 	}
-	for port, free := range map[string]bool{"30000": true, "30001": false} {
-		s := newWorld(t, true)
-		s.run(of(service("a", "30000"))...)
-		s.refuse = func(call pass.Call) error {
-			if call.Verb == pass.Create && s.objects()["Service s"] != nil {
-				return errInvalid("spec.ports[0].nodePort", port+": provided port is already allocated")
-			}
-			return nil
+	for _, tt := range []struct{ name, address, port, calls, refusal string }{
+		{"it holds them itself", "10.96.0.1", "30001", try + anew, ""},
+		{"a dry run finds the node port free", "10.96.0.1", "30003", try + anew, ""},
+		{"or taken", "10.96.0.1", "30002", try, "port is already allocated"},
+		{"a probe finds the IP free, and gives it back", "10.96.0.3", "30001", try + ", Create" + probe + ", Delete" + probe + anew, ""},
+		{"or taken", "10.96.0.2", "30001", try + ", Create" + probe, "IP is already allocated"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			inBothForms(t, func(t *testing.T, s *world) {
+				s.put(merged(balancer("a", "10.96.0.2", "30002"), "metadata: {namespace: ns, name: other}"))
+				s.run(of(balancer("a", "10.96.0.1", "30001"))...)
+				result := s.writes(set{{Desired: balancer("b", tt.address, tt.port), Recreate: true}}, tt.calls)
+				assert.Len(t, s.objects(), 2)
+				if tt.refusal != "" {
+					requireNotReady(t, result, pass.ReasonRefused, tt.refusal)
+				}
+			})
+		})
+	}
+}
+
+func TestTheDryRunLeavesOutTheHealthCheckPortThatTheOldServiceHolds(t *testing.T) {
+	s := newWorld(t, true)
+	balancer := func(class string) set {
+		return set{{Desired: service("s", "spec: {type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30001, loadBalancerClass: "+class+"}"), Recreate: true}}
+	}
+	s.run(balancer("a")...)
+	s.refuse = func(call pass.Call) error {
+		if call.Verb == pass.TryCreate && call.Object.(*corev1.Service).Spec.HealthCheckNodePort != 0 {
+			return errInvalid("spec.healthCheckNodePort", "provided port is already allocated")
 		}
-		s.run(children.Child{Desired: service("b", port), Recreate: true})
-		assert.Equal(t, free, s.text("Service s", "spec", "loadBalancerClass") == "b", port)
+		return nil
 	}
+	s.writes(balancer("b"), "TryCreate Service s", "Delete Service s", "Create Service s")
+	assert.EqualValues(t, 30001, s.form(s.get("Service s")).(*corev1.Service).Spec.HealthCheckNodePort)
+}
+
+func TestOnlyAServiceHasItsAddressProbed(t *testing.T) {
+	s, fixed := newWorld(t, false), []specdiff.Option{specdiff.Immutable("spec.clusterIP")}
+	s.run(children.Child{Desired: widget("spec: {clusterIP: 10.96.0.1}"), Options: fixed})
+	s.writes(set{{Desired: widget("spec: {clusterIP: 10.96.0.2}"), Options: fixed, Recreate: true}}, "TryCreate Widget w", "Delete Widget w", "Create Widget w")
+}
+
+func TestWhichRefusalIsCauseToRecreate(t *testing.T) {
+	const webhook = `admission webhook "a.io" denied the request: `
+	for _, tt := range []struct {
+		name      string
+		refusal   error
+		recreates bool
+	}{
+		{"a webhook that names a field and calls it immutable", errInvalid("spec.color", webhook+"it is immutable"), true},
+		{"not one that only names the field", errInvalid("spec.color", webhook+"not during the freeze"), false},
+		{"nor one that only says immutable", apierrors.NewBadRequest(webhook + "all is immutable during the freeze"), false},
+		{"never a policy", errInvalid("spec.color", "ValidatingAdmissionPolicy 'freeze' denied request: it is immutable"), false},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, false)
+			s.run(of(widget())...)
+			s.refuse = refusing(tt.refusal, "Patch")
+			s.run(children.Child{Desired: widget("spec: {color: blue}"), Recreate: true})
+			assert.Equal(t, tt.recreates, slices.Contains(s.calls, "Delete Widget w"))
+		})
+	}
+}
+
+func TestPodsAreNotReplacedForHalfOfAChange(t *testing.T) {
+	claims := func(name string) string {
+		return "spec: {volumeClaimTemplates: [{metadata: {name: " + name + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}"
+	}
+	for _, tt := range []struct {
+		name     string
+		before   *loose
+		change   []string
+		options  []specdiff.Option
+		replaced bool
+	}{
+		{"labels that follow a new selector", deployment("web"),
+			[]string{"spec: {selector: {matchLabels: {b: b}}, template: {metadata: {labels: {b: b}}}}"}, nil, false},
+		{"a volume in place of a claim template", statefulSet(claims("v")), []string{claims("w"), mounting("c")}, nil, false},
+		{"a volume that has nothing to do with the refused change goes through", statefulSet(claims("v")),
+			[]string{claims("w"), mounting("c"), "spec: {serviceName: b}"}, []specdiff.Option{specdiff.Ignore("spec.volumeClaimTemplates")}, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s, name := newWorld(t, true), nameOf(tt.before)
+			template := func() any { return s.get(name).Object["spec"].(map[string]any)["template"] }
+			s.run(children.Child{Desired: tt.before, Options: tt.options})
+			before, all := template(), set{{Desired: merged(tt.before, append(tt.change, labelled)...), Options: tt.options}}
+			requireNotReady(t, s.writes(all, "Patch "+name), pass.ReasonImmutable, "spec.")
+			assert.Equal(t, tt.replaced, !reflect.DeepEqual(before, template()))
+			s.quiet(all...)
+		})
+	}
+}
+
+func TestARefusalInThePodTemplateHoldsBackAllOfIt(t *testing.T) {
+	s := newWorld(t, false)
+	s.run(of(widget(image("a"), pods("hostname: a")))...)
+	s.refuse = func(call pass.Call) error {
+		if strings.Contains(string(call.Patch), `"hostname":"b"`) {
+			return errInvalid("spec.template.spec.hostname", "may not change")
+		}
+		return nil
+	}
+	requireNotReady(t, s.run(of(widget(image("b"), pods("hostname: b"), "spec: {size: 2}"))...), pass.ReasonImmutable, "hostname")
+	assert.Equal(t, widget(image("a"), pods("hostname: a"), "spec: {size: 2}").Object["spec"], s.get("Widget w").Object["spec"])
+}
+
+func TestAnInvalidObjectIsOneProblem(t *testing.T) {
+	s := newWorld(t, true)
+	s.run(of(job())...)
+	s.refuse = refusing(errInvalid("metadata.labels", "bad"), "Patch", "TryCreate")
+	result := s.run(of(job(image("b"), labelled))...)
+	requireNotReady(t, result, pass.ReasonRefused, "metadata.labels")
+	assert.Len(t, result.Problems, 1)
 }
 
 func TestARefusedDeletionIsReported(t *testing.T) {
@@ -199,4 +304,35 @@ func TestAnUpdatedChildIsNoLongerAsItWasMade(t *testing.T) {
 	s.writes(suspended("b"), "Patch Job migrate")
 	s.edit("Job migrate", "status: {startTime: '2026-01-01T00:00:00Z'}")
 	s.writes(suspended("a"), recreation...)
+}
+
+func TestADeletionWhoseAnswerIsLostIsLookedInto(t *testing.T) {
+	s := newWorld(t, true)
+	s.run(of(config("c", "immutable: true"))...)
+	s.refuse = func(call pass.Call) error {
+		if call.Verb != pass.Delete {
+			return nil
+		}
+		require.NoError(t, s.cluster.Send(call))
+		return assert.AnError
+	}
+	result, err := s.try(children.Child{Desired: config("c", "immutable: true, data: {a: two}"), Recreate: true})
+	require.ErrorIs(t, err, assert.AnError)
+	assert.Equal(t, "two", s.text("ConfigMap c", "data", "a"))
+	requireNotReady(t, result, pass.ReasonCallFailed, "a call to the API server has failed")
+}
+
+func TestBadInputThatShowsOnlyUnderWayIsTerminalUnlessARetryCanCureMore(t *testing.T) {
+	for name, other := range map[string]error{"alone": nil, "beside a call that has failed": assert.AnError} {
+		t.Run(name, func(t *testing.T) {
+			s := newWorld(t, false)
+			s.run(of(service("s"))...)
+			s.refuse = refusing(other, "Create ConfigMap")
+			result, err := s.try(children.Child{Desired: service("s", "spec: {clusterIP: None, ports: [{port: 8000000000}]}"), Recreate: true}, children.Child{Desired: config("c")})
+			requireNotReady(t, result, pass.ReasonInvalidRequest, "Service s")
+			require.ErrorContains(t, err, "Service s")
+			assert.Equal(t, other == nil, errors.Is(err, pass.ErrInvalid))
+			assert.NotContains(t, s.calls, "Delete Service s")
+		})
+	}
 }

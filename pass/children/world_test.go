@@ -189,6 +189,24 @@ func (s *world) rolledOut() {
 // freeze makes the cache stay as the server is now.
 func (s *world) freeze() { s.cache = s.objects() }
 
+// cacheAsMetadata freezes the cache, with only the metadata of one object.
+func (s *world) cacheAsMetadata(name string) {
+	partial := &metav1.PartialObjectMetadata{}
+	require.NoError(s.t, json.Unmarshal(must(s.get(name).MarshalJSON()), partial))
+	s.freeze()
+	delete(s.cache, name)
+	s.request.Live = append(s.request.Live, partial)
+}
+
+// rewrite installs a webhook that merges pieces into each body.
+func (s *world) rewrite(pieces ...string) {
+	s.webhook = func(o *loose) { o.Object = merged(o, pieces...).Object }
+}
+
+func (s *world) deleteOwner() {
+	s.request.Owner.SetDeletionTimestamp(&metav1.Time{Time: s.request.Now})
+}
+
 func (s *world) send(call pass.Call) error {
 	s.calls = append(s.calls, call.Verb.String()+" "+nameOf(call.Object))
 	if s.refuse != nil {
@@ -199,9 +217,8 @@ func (s *world) send(call pass.Call) error {
 	return s.cluster.Send(call)
 }
 
-// try makes one pass, and checks what holds for every pass.
-func (s *world) try(set ...children.Child) (children.Result, error) {
-	s.t.Helper()
+// requestFor returns the request for one pass, and a check that the pass has left its inputs alone.
+func (s *world) requestFor(set []children.Child) (r children.Request, check func()) {
 	r, seen := s.request, s.cache
 	if seen == nil {
 		seen = s.objects()
@@ -220,8 +237,17 @@ func (s *world) try(set ...children.Child) (children.Result, error) {
 	}
 	before := must(json.Marshal(inputs))
 	s.calls = nil
+	return r, func() {
+		assert.Equal(s.t, string(before), string(must(json.Marshal(inputs))), "the inputs are read-only")
+	}
+}
+
+// try makes one pass, and checks what holds for every pass.
+func (s *world) try(set ...children.Child) (children.Result, error) {
+	s.t.Helper()
+	r, check := s.requestFor(set)
 	result, err := children.Run(r, s.send)
-	assert.JSONEq(s.t, string(before), string(must(json.Marshal(inputs))), "the inputs are read-only")
+	check()
 	var conditions []metav1.Condition
 	meta.SetStatusCondition(&conditions, result.Ready)
 	assert.Empty(s.t, metav1validation.ValidateConditions(conditions, field.NewPath("conditions")))
@@ -301,6 +327,16 @@ func claim(pieces ...string) *loose {
 func widget(pieces ...string) *loose {
 	return merged(parse("example.com/v1 Widget w", inNamespace, "spec: {size: 1, color: red}"), pieces...)
 }
+
+func service(name string, pieces ...string) *loose {
+	return merged(parse("v1 Service "+name, "spec: {selector: {app: a}, ports: [{port: 80}]}"), pieces...)
+}
+
+func statefulSet(pieces ...string) *loose {
+	return merged(parse("apps/v1 StatefulSet db", "spec: {serviceName: db}", image("a"), selecting), pieces...)
+}
+
+func marked(text string) string { return "metadata: {annotations: {" + markKey + ": '" + text + "'}}" }
 
 func role() *loose { return parse("rbac.authorization.k8s.io/v1 ClusterRole reader") }
 

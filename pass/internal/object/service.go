@@ -6,31 +6,22 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 	"github.com/reconcilekit/reconcilekit/pass/internal/plan"
 )
 
-// addressesAreFree reports whether a Service that is made anew will get the cluster IPs and node ports that it names.
-// A dry run does not see that an IP is taken. So those that the old Service does not hold are tried by a Service of
-// their own, which is deleted at once. It has the mark, and so is pruned if the pass stops in between.
+// addressesAreFree reports whether a Service that is made anew will get the cluster IPs that it names. A dry run sees
+// that a node port is taken, but not that an IP is. So those that the old Service does not hold are tried by a Service
+// of their own, which is deleted at once. It has the mark, and so is pruned if the pass stops in between.
 func addressesAreFree(p *plan.Plan, s *Spec) bool {
-	if s.Entry.Kind.Name != Service {
-		return true
-	}
-	desired, err := observe.Convert[corev1.Service](s.Desired)
-	old := observe.As[corev1.Service](s.Entry)
-	if err != nil || old == nil {
-		return true
-	}
-	probe := newAddresses(desired, old)
+	probe := probeFor(s)
 	if probe == nil {
 		return true
 	}
-	e := p.View.At(s.Entry.Kind, s.Entry.Namespace, ProbeName(s.Entry.Name))
-	probe.Namespace, probe.Name, probe.Labels = e.Namespace, e.Name, desired.Labels
+	e := p.View.At(s.Entry.Kind, probe.Namespace, probe.Name)
 	probeSpec := &Spec{Entry: e, Policy: &Policy{Marker: s.Marker, Tie: s.Tie}}
 	Stamp(probeSpec, probe)
 
@@ -57,7 +48,10 @@ func withoutHeldPorts(body pass.Object, old *corev1.Service) (pass.Object, error
 	if err != nil || old == nil {
 		return body, err
 	}
-	held := nodePortsOf(old)
+	held := []int32{old.Spec.HealthCheckNodePort}
+	for _, port := range old.Spec.Ports {
+		held = append(held, port.NodePort)
+	}
 	for i, port := range service.Spec.Ports {
 		if slices.Contains(held, port.NodePort) {
 			service.Spec.Ports[i].NodePort = 0
@@ -74,38 +68,28 @@ func ProbeName(name string) string {
 	return "reconcilekit-probe-" + strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(name))), 16)
 }
 
-// newAddresses returns a Service that asks for just what desired names and old does not hold, or nil if there is nothing.
-func newAddresses(desired, old *corev1.Service) *corev1.Service {
-	probe := &corev1.Service{}
-	for _, address := range append([]string{desired.Spec.ClusterIP}, desired.Spec.ClusterIPs...) {
-		held := slices.Contains(old.Spec.ClusterIPs, address) || slices.Contains(probe.Spec.ClusterIPs, address)
-		if address != "" && address != corev1.ClusterIPNone && address != old.Spec.ClusterIP && !held {
-			probe.Spec.ClusterIPs = append(probe.Spec.ClusterIPs, address)
-			probe.Spec.ClusterIP, probe.Spec.IPFamilyPolicy = probe.Spec.ClusterIPs[0], desired.Spec.IPFamilyPolicy
-		}
-	}
-	held := nodePortsOf(old)
-	for _, port := range nodePortsOf(desired) {
-		if !slices.Contains(held, port) {
-			held, probe.Spec.Type = append(held, port), corev1.ServiceTypeNodePort
-			probe.Spec.Ports = append(probe.Spec.Ports, corev1.ServicePort{Name: "p" + strconv.Itoa(int(port)), Port: port, TargetPort: intstr.FromInt32(port), NodePort: port})
-		}
-	}
-	switch {
-	case len(probe.Spec.Ports) > 0:
-	case probe.Spec.ClusterIP == "":
+// probeFor returns a Service that asks for just the IPs that Desired names and the old one does not hold, or nil if there are none.
+func probeFor(s *Spec) *corev1.Service {
+	desired, err := observe.Convert[corev1.Service](s.Desired)
+	old := observe.As[corev1.Service](s.Entry)
+	if s.Entry.Kind.Name != Service || err != nil || old == nil {
 		return nil
-	default:
-		probe.Spec.Ports = []corev1.ServicePort{{Port: 1}} // a Service needs one
 	}
-	return probe
-}
-
-// nodePortsOf includes the zero, which stands for none.
-func nodePortsOf(service *corev1.Service) []int32 {
-	ports := []int32{0, service.Spec.HealthCheckNodePort}
-	for _, port := range service.Spec.Ports {
-		ports = append(ports, port.NodePort)
+	held := append([]string{"", corev1.ClusterIPNone, old.Spec.ClusterIP}, old.Spec.ClusterIPs...)
+	var addresses []string
+	for _, address := range append([]string{desired.Spec.ClusterIP}, desired.Spec.ClusterIPs...) {
+		if !slices.Contains(held, address) && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
 	}
-	return ports
+	if len(addresses) == 0 {
+		return nil
+	}
+	return &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.Entry.Namespace, Name: ProbeName(s.Entry.Name), Labels: desired.Labels},
+		Spec: corev1.ServiceSpec{
+			ClusterIP: addresses[0], ClusterIPs: addresses, IPFamilyPolicy: desired.Spec.IPFamilyPolicy,
+			Ports: []corev1.ServicePort{{Port: 1}}, // a Service needs one
+		},
+	}
 }
