@@ -185,3 +185,39 @@ func TestPodsAreNotRolledOntoAnInputThatIsMissing(t *testing.T) {
 		s.writes(rolling("one", "data: {a: two}"), "Create ConfigMap c", "Patch ConfigMap unused", "Patch Deployment web")
 	})
 }
+
+func TestAWorkloadWaitsForAWriteToItsInputSoThatItRollsOnce(t *testing.T) {
+	s := newWorld(t, true)
+	release := func(version string) set {
+		return set{{Desired: config("c", "data: {a: "+version+"}")}, {Desired: deployment("web", mounting("c"), image(version)), RollOnConfigChange: true}}
+	}
+	s.run(release("one")...)
+	s.refuse = refusing(assert.AnError, "Patch ConfigMap")
+	result, err := s.try(release("two")...)
+	require.ErrorIs(t, err, assert.AnError)
+	assert.Equal(t, "it waits for ConfigMap c", result.Children[1].Message)
+	s.refuse = nil
+	s.writes(release("two"), "Patch ConfigMap c", "Patch Deployment web")
+	assert.EqualValues(t, 2, s.get("Deployment web").GetGeneration())
+}
+
+func TestAWorkloadWithNoPlaceForTheChecksumIsNotWritten(t *testing.T) {
+	s := newWorld(t, false)
+	_, err := s.try(children.Child{Desired: parse("apps/v1 Deployment web", "spec: text"), RollOnConfigChange: true, External: []children.Config{children.Secret("s")}})
+	require.ErrorIs(t, err, pass.ErrInvalid)
+	assert.Empty(t, s.calls)
+}
+
+func TestAConfigTellsWhatItNames(t *testing.T) {
+	for want, config := range map[string]children.Config{"Secret/s": children.Secret("s", "key"), "ConfigMap/c": children.ConfigMap("c"), "/": {}} {
+		assert.Equal(t, want, config.Kind()+"/"+config.Name())
+	}
+}
+
+func TestAWorkloadIsNotWrittenOnAnInputThatCannotBeConfirmed(t *testing.T) {
+	s := newWorld(t, true, config("theirs", inNamespace))
+	s.refuse = refusing(errForbidden, "Get ConfigMap")
+	result := s.run(children.Child{Desired: deployment("web"), RollOnConfigChange: true, External: []children.Config{children.ConfigMap("theirs")}})
+	requireNotReady(t, result, pass.ReasonRefused, "ConfigMap theirs")
+	assert.Equal(t, []string{"Get ConfigMap theirs"}, s.calls, "what else the write rests on need not be read")
+}

@@ -67,7 +67,7 @@ func TestPruningFromAStaleCopy(t *testing.T) {
 			s.run(of(widget())...)
 			s.freeze()
 			tt.change(s)
-			s.run()
+			requireReady(t, s.run())
 			assert.Equal(t, tt.stays, s.objects()["Widget w"] != nil)
 		})
 	}
@@ -153,6 +153,7 @@ func TestWhatKeepsAnInput(t *testing.T) {
 		{"an edited ReplicaSet", config("x"), parse("apps/v1 ReplicaSet s", selecting, edited, image("a"), "status: {observedGeneration: 2, replicas: 1}"), true},
 		{"a ReplicaSet as it was made", config("x"), parse("apps/v1 ReplicaSet s", selecting, image("a"), "status: {replicas: 1}"), false},
 		{"a custom workload", config("x"), widget(image("a"), mounting("x")), true},
+		{"a custom workload may start pods after it has succeeded", config("x"), widget(image("a"), mounting("x"), "status: {phase: Succeeded}"), true},
 		{"a custom workload that rolls", config("x"), widget(edited, image("a"), "status: {phase: Updating}"), true},
 		{"a custom workload at rest", config("x"), widget(edited, image("a"), "status: {phase: Ready}"), false},
 		{"a custom resource without pods", config("x"), widget(edited, "spec: {template: text}, status: {phase: Updating}"), false},
@@ -323,4 +324,54 @@ func TestAKindThatTheServerLacksIsNotWaitedFor(t *testing.T) {
 			assert.Equal(t, tt.waits, !s.run(all...).Finalized, "by the finalizer")
 		})
 	}
+}
+
+func TestASecretWithValuesThatWereNotRenderedStays(t *testing.T) {
+	fill := func(s *world) { s.edit("Secret s", "data: {token: eA==}") }
+	strip := func(s *world) { s.freeze(); delete(s.cache["Secret s"].Object, "data") }
+	for _, tt := range []struct {
+		name   string
+		change func(*world)
+		stays  bool
+	}{
+		{"one that has only what was rendered goes", func(*world) {}, false},
+		{"a controller has generated a value into it", fill, true},
+		{"the cache strips the values", func(s *world) { fill(s); strip(s) }, true},
+		{"and the server cannot be asked", func(s *world) { fill(s); strip(s); s.refuse = refusing(errForbidden, "Get") }, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true)
+			s.run(of(secret("s", "x"))...)
+			tt.change(s)
+			assert.Equal(t, tt.stays, len(s.run().Problems) == 1)
+			assert.Equal(t, tt.stays, s.objects()["Secret s"] != nil)
+		})
+	}
+}
+
+// A workload that holds data stays for good, and the config that it runs on must not be left without a word.
+func TestTheFinalizerWaitsForAConfigThatAPodStillNeeds(t *testing.T) {
+	const far = "metadata: {namespace: far}"
+	s, all := newWorld(t, true), set{{Desired: config("c", far)}, {Desired: deployment("web", far, mounting("c")), Once: []string{"spec.replicas"}}}
+	s.run(all...)
+	s.deleteOwner()
+	assert.False(t, s.writes(all).Finalized)
+}
+
+func TestFinalizingDeletesAConfigAfterItsWorkload(t *testing.T) {
+	const far = "metadata: {namespace: far}"
+	s, all := newWorld(t, true), of(config("c", far), deployment("web", far, mounting("c")))
+	s.run(all...)
+	s.edit("Deployment web", "metadata: {finalizers: [a.io/b]}")
+	s.deleteOwner()
+	assert.False(t, s.writes(all, "Delete Deployment web").Finalized)
+	s.remove("Deployment web")
+	s.writes(all, "Delete ConfigMap c")
+	assert.True(t, s.writes(all).Finalized)
+}
+
+func TestAnOwnerThatIsBeingDeletedIsNotReadyEvenWithoutChildren(t *testing.T) {
+	s := newWorld(t, true)
+	s.deleteOwner()
+	requireNotReady(t, s.quiet(), pass.ReasonOwnerDeleting, "being deleted")
 }

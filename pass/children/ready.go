@@ -120,9 +120,6 @@ func graceLeft(e *observe.Entry, now time.Time) time.Duration {
 
 // bindsAtOnce reports whether Live shows that a claim does not wait for its first consumer.
 func bindsAtOnce(view *observe.View, e *observe.Entry) bool {
-	if e.Kind.Name != object.Claim {
-		return false
-	}
 	claim := ptr.Deref(observe.As[corev1.PersistentVolumeClaim](e), corev1.PersistentVolumeClaim{})
 	entry := view.Find(observe.Key{Kind: object.StorageClass, Name: ptr.Deref(claim.Spec.StorageClassName, "")})
 	if entry == nil {

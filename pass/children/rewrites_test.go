@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/children"
@@ -23,7 +25,13 @@ func TestARewrittenAnnotationOfASecretStillTakesANewValue(t *testing.T) {
 	})
 }
 
-// The webhook pins a tag to the digest that it has at that moment.
+// pinning is a webhook that pins a tag to the digest that it has at that moment.
+func pinning(digest string) func(*loose) {
+	return func(o *loose) {
+		o.Object = decode([]byte(strings.ReplaceAll(string(must(o.MarshalJSON())), `"tag"`, `"`+digest+`"`))).Object
+	}
+}
+
 func TestARewrittenTemplateIsSentOnlyWithAChangeOfIt(t *testing.T) {
 	pod := func(pieces ...string) *loose {
 		return merged(parse("v1 Pod p", "spec: {containers: [{name: app, image: tag}]}"), pieces...)
@@ -41,11 +49,6 @@ func TestARewrittenTemplateIsSentOnlyWithAChangeOfIt(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, s *world) {
-				pinning := func(digest string) func(*loose) {
-					return func(o *loose) {
-						o.Object = decode([]byte(strings.ReplaceAll(string(must(o.MarshalJSON())), `"tag"`, `"`+digest+`"`))).Object
-					}
-				}
 				s.webhook = pinning("pinned-1")
 				s.run(of(tt.before)...)
 				s.webhook = pinning("pinned-2")
@@ -105,4 +108,86 @@ func TestAnEditJustBeforeTheNoteIsNoRewrite(t *testing.T) {
 	s.run(of(widget())...)
 	assert.Equal(t, "red", s.text("Widget w", "spec", "color"))
 	s.quiet(of(widget())...)
+}
+
+func TestAPatchOfTheRecordAloneIsNoEvent(t *testing.T) {
+	for name, webhook := range map[string]string{"as a rule": "", "also beside a value of Once that is dropped": "spec: {color: null}"} {
+		t.Run(name, func(t *testing.T) {
+			s, once := newWorld(t, false), []string{"spec.color"}
+			s.rewrite(webhook)
+			s.run(children.Child{Desired: widget(labelled), Once: once})
+			s.edit("Widget w", "metadata: {labels: null}")
+			unlabelled := set{{Desired: widget(), Once: once}}
+			assert.Empty(t, s.writes(unlabelled, "Patch Widget w").Events)
+			s.edit("Widget w", labelled)
+			s.quiet(unlabelled...)
+		})
+	}
+}
+
+func TestADroppedValueIsSentAgainEveryTenMinutesAndRestartsNothing(t *testing.T) {
+	for _, tt := range []struct {
+		name string
+		path []string
+	}{
+		{"beside the pod template", []string{"spec", "color"}},
+		{"in it", []string{"spec", "template", "spec", "hostname"}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s, all := newWorld(t, false), of(widget(image("tag"), pods("hostname: a")))
+			dropping := func(digest string) func(*loose) {
+				return func(o *loose) {
+					pinning(digest)(o)
+					unstructured.RemoveNestedField(o.Object, tt.path...)
+				}
+			}
+			wait := func(minutes time.Duration) { s.request.Now = s.request.Now.Add(minutes * time.Minute) }
+			s.webhook = dropping("pinned-1")
+			s.run(all...)
+			s.webhook = dropping("pinned-2")
+			wait(10)
+			s.writes(all, "Patch Widget w")
+			wait(9)
+			assert.Len(t, s.quiet(all...).Problems, 1)
+			assert.EqualValues(t, 1, s.get("Widget w").GetGeneration())
+
+			s.webhook = pinning("pinned-2")
+			wait(1)
+			assert.Empty(t, s.writes(all, "Patch Widget w").Problems)
+			assert.Equal(t, widget(image("pinned-1"), pods("hostname: a")).Object["spec"], s.get("Widget w").Object["spec"])
+			s.quiet(all...)
+		})
+	}
+}
+
+func TestAnImmutableValueThatIsRewrittenAtCreationIsNoProblem(t *testing.T) {
+	s := newWorld(t, true)
+	s.rewrite(image("mirror"))
+	s.run(of(job())...)
+	assert.Empty(t, s.quiet(of(job())...).Problems)
+}
+
+func TestAListItemThatIsRewrittenAtCreationAndThenFixedHoldsUpNoOtherChange(t *testing.T) {
+	s, parts := newWorld(t, false), func(color string) string { return "spec: {parts: [{name: a, color: " + color + "}]}" }
+	s.rewrite(parts("navy"))
+	s.run(of(widget(parts("blue")))...)
+	s.webhook, s.refuse = nil, refusingColor("blue")
+	assert.Empty(t, s.run(of(widget(parts("blue"), "spec: {size: 2}"))...).Problems)
+	assert.Equal(t, widget(parts("navy"), "spec: {size: 2}").Object["spec"], s.get("Widget w").Object["spec"])
+}
+
+func TestASecretWhoseDataIsDroppedIsSentAgainOnlyWithOtherValues(t *testing.T) {
+	s := newWorld(t, false)
+	s.rewrite("data: null")
+	s.run(of(secret("s", "one"))...)
+	s.quiet(of(parse("v1 Secret s", "stringData: {password: one}"))...)
+	s.webhook = nil
+	s.writes(of(secret("s", "two")), "Patch Secret s")
+}
+
+func TestANoteForAnObjectThatHasBeenReplacedIsNoProblem(t *testing.T) {
+	s := newWorld(t, true)
+	s.rewrite("data: {a: theirs}")
+	s.refuse = refusing(errInvalid("metadata.uid", "field is immutable"), "Patch")
+	requireNotReady(t, s.run(of(config("c"))...), pass.ReasonStale, "ConfigMap c")
 }

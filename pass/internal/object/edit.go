@@ -88,9 +88,6 @@ func merge(s *Spec, more []specdiff.Option) (*Edit, error) {
 
 // omit leaves the paths as they are. The record of specdiff.Track stays that of the whole merge.
 func (e *Edit) omit(s *Spec, more []specdiff.Option, paths ...string) error {
-	if len(paths) == 0 {
-		return nil
-	}
 	rest, err := merge(s, append(slices.Clone(more), specdiff.Ignore(paths...)))
 	if err == nil {
 		rest.Merged.SetAnnotations(e.Merged.GetAnnotations())
