@@ -167,13 +167,23 @@ func TestAnImmutableValueThatIsRewrittenAtCreationIsNoProblem(t *testing.T) {
 	assert.Empty(t, s.quiet(of(job())...).Problems)
 }
 
-func TestAListItemThatIsRewrittenAtCreationAndThenFixedHoldsUpNoOtherChange(t *testing.T) {
-	s, parts := newWorld(t, false), func(color string) string { return "spec: {parts: [{name: a, color: " + color + "}]}" }
-	s.rewrite(parts("navy"))
-	s.run(of(widget(parts("blue")))...)
-	s.webhook, s.refuse = nil, refusingColor("blue")
-	assert.Empty(t, s.run(of(widget(parts("blue"), "spec: {size: 2}"))...).Problems)
-	assert.Equal(t, widget(parts("navy"), "spec: {size: 2}").Object["spec"], s.get("Widget w").Object["spec"])
+func TestAListItemThatIsRewrittenAtCreationAndThenFixedIsNoCauseToRecreate(t *testing.T) {
+	for _, tt := range []struct{ name, before, after string }{
+		{"the change is beside the list", "size: 1, parts: [{name: a, color: %s}]", "size: 2, parts: [{name: a, color: %s}]"},
+		{"it is in the same item", "parts: [{name: a, color: %s, size: 1}]", "parts: [{name: a, color: %s, size: 2}]"},
+		{"it is another item", "parts: [{name: a, color: %s}]", "parts: [{name: a, color: %s}, {name: b}]"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s, colored := newWorld(t, false), func(spec, color string) *loose { return widget("spec: {" + fmt.Sprintf(spec, color) + "}") }
+			s.webhook = func(o *loose) { o.Object["spec"] = colored(tt.before, "navy").Object["spec"] }
+			s.run(of(colored(tt.before, "blue"))...)
+			s.webhook, s.refuse = nil, refusingColor("blue")
+			all := set{{Desired: colored(tt.after, "blue"), Recreate: true}}
+			s.writes(all, "Patch Widget w", "Patch Widget w")
+			assert.Equal(t, colored(tt.after, "navy").Object["spec"], s.get("Widget w").Object["spec"])
+			s.quiet(all...)
+		})
+	}
 }
 
 func TestASecretWhoseDataIsDroppedIsSentAgainOnlyWithOtherValues(t *testing.T) {
@@ -190,4 +200,14 @@ func TestANoteForAnObjectThatHasBeenReplacedIsNoProblem(t *testing.T) {
 	s.rewrite("data: {a: theirs}")
 	s.refuse = refusing(errInvalid("metadata.uid", "field is immutable"), "Patch")
 	requireNotReady(t, s.run(of(config("c"))...), pass.ReasonStale, "ConfigMap c")
+}
+
+func TestARewrittenSecretInAListStillTakesANewValue(t *testing.T) {
+	holding := func(value string) string { return "spec: {resources: [{kind: Secret, stringData: {a: " + value + "}}]}" }
+	s, once := newWorld(t, false), []string{"spec.color"}
+	s.rewrite(holding("sealed"))
+	s.run(children.Child{Desired: widget(holding("one")), Once: once})
+	s.quiet(children.Child{Desired: widget(holding("one"), "spec: {color: blue}"), Once: once})
+	s.webhook = nil
+	s.writes(set{{Desired: widget(holding("two")), Once: once}}, "Patch Widget w")
 }

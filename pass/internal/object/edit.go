@@ -7,7 +7,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
 	"github.com/reconcilekit/reconcilekit/specdiff"
@@ -139,13 +138,4 @@ func touches(diff specdiff.Diff, path string) bool {
 		does, _ := specdiff.Diff{change}.Touches(path)
 		return does && change.Kind != specdiff.RecordOnly
 	})
-}
-
-// partAt returns the fields that lead to a path, up to the first list: the least that a merge patch can set there.
-func partAt(path specdiff.Path) fieldpath.Path {
-	steps, _ := fieldpath.Parse(string(path)) // specdiff has made it
-	if i := slices.IndexFunc(steps, func(step fieldpath.Step) bool { return step.Kind != fieldpath.Named }); i >= 0 {
-		return steps[:i]
-	}
-	return steps
 }

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/reconcilekit/reconcilekit/internal/fieldpath"
 	"github.com/reconcilekit/reconcilekit/pass"
 	"github.com/reconcilekit/reconcilekit/pass/internal/digest"
 	"github.com/reconcilekit/reconcilekit/pass/internal/observe"
@@ -101,11 +102,7 @@ func (n notes) shown(value string, o pass.Object, path specdiff.Path) string {
 	}
 	content, _ := observe.Content(o) // specdiff has read it
 	if strings.HasPrefix(string(path), "metadata.") || len(n.spec.Once) > 0 && path != "data" {
-		var names []string
-		for _, step := range partAt(path) {
-			names = append(names, step.Name)
-		}
-		part, _, _ := unstructured.NestedFieldNoCopy(content, names...)
+		part, _, _ := unstructured.NestedFieldNoCopy(content, fieldsTo(path)...)
 		return string(observe.JSON(part))
 	}
 	if len(entries) > 0 {
@@ -115,6 +112,18 @@ func (n notes) shown(value string, o pass.Object, path specdiff.Path) string {
 		delete(content, name)
 	}
 	return string(observe.JSON(content))
+}
+
+// fieldsTo returns the fields that lead to a path, up to the first list.
+func fieldsTo(path specdiff.Path) (names []string) {
+	steps, _ := fieldpath.Parse(string(path)) // specdiff has made it
+	for _, step := range steps {
+		if step.Kind != fieldpath.Named {
+			break
+		}
+		names = append(names, step.Name)
+	}
+	return names
 }
 
 // Entries returns what a pod reads from a ConfigMap or a Secret, and nothing for another kind. It is read-only.

@@ -26,7 +26,7 @@ const (
 func patchOrAdapt(p *plan.Plan, s *Spec, o ownership, e *Edit) bool {
 	step := patchStep(p, s, o, e, whole)
 	if mayBeImmutable(step.Answer()) {
-		if parts := rewrittenParts(e); len(parts) > 0 && e.omit(s, nil, parts...) == nil {
+		if paths := rewrittenPaths(e); len(paths) > 0 && e.omit(s, nil, paths...) == nil {
 			step = patchStep(p, s, o, e, withoutRewritten)
 		}
 	}
@@ -64,15 +64,14 @@ func mayBeImmutable(a *observe.Answer) bool {
 	return a.Verdict == observe.Invalid || refusal.Immutable.In(a.Err)
 }
 
-// rewrittenParts returns the parts in which a patch would only put back rewritten values. The metadata stay, since the mark goes there.
-func rewrittenParts(e *Edit) (parts []string) {
+// rewrittenPaths returns the paths at which a patch would only put back rewritten values. The metadata stay, since the mark goes there.
+func rewrittenPaths(e *Edit) (paths []string) {
 	for _, change := range e.rewritten {
-		part := partAt(change.Path).String()
-		if !change.Immutable && !strings.HasPrefix(part, "metadata") && !touches(e.Changes, part) {
-			parts = append(parts, part)
+		if path := string(change.Path); !change.Immutable && !strings.HasPrefix(path, "metadata") && !touches(e.Changes, path) {
+			paths = append(paths, path)
 		}
 	}
-	return parts
+	return paths
 }
 
 // refusedPaths returns the fields that a refusal names. One in the pod template stands for all of it, since the pods
