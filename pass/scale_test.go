@@ -43,12 +43,14 @@ func inPairs(set *appsv1.StatefulSet, policy appsv1.PodManagementPolicyType) *ap
 func TestScalingDown(t *testing.T) {
 	// tooLate has begun to remove one of two pods, and After has refused to call that off.
 	tooLate := func(t *testing.T, c *passtest.Cluster, ordinals *appsv1.StatefulSetOrdinals) *fleet {
-		f := newFleet(t, c, zone("a", 2)).start()
+		set := zone("a", 2)
+		set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+		f := newFleet(t, c, set).start()
 		f.before, f.after = notYet, func(d statefulset.Disruption) error { return map[bool]error{true: statefulset.ErrTooLate}[d.CalledOff] }
-		f.sets[0].Spec.Ordinals = ordinals
+		set.Spec.Ordinals = ordinals
 		f.scale(1)
 		f.rest(statefulset.ReasonPreparing)
-		f.sets[0].Spec.Ordinals = nil
+		set.Spec.Ordinals = nil
 		f.scale(2)
 		f.rest(statefulset.ReasonPreparing)
 		return f
@@ -223,8 +225,11 @@ func TestScalingDown(t *testing.T) {
 			assert.True(t, c.Get(live))
 			assert.EqualValues(t, 2, *live.Spec.Replicas)
 		},
-		"it may be too late at the lowest ordinal too": func(t *testing.T, c *passtest.Cluster) {
+		"it may be too late at the lowest ordinal too, and the pods above it stay and count": func(t *testing.T, c *passtest.Cluster) {
 			f := tooLate(t, c, &appsv1.StatefulSetOrdinals{Start: 1})
+			mend := c.Inject(passtest.Unready, "a-1")
+			f.rest("Order")
+			mend()
 			f.before = nil
 			f.settle()
 			f.requireLog("Before Remove a-0", "After Remove a-0 called off", "Before Remove a-0", "After Remove a-0")
@@ -377,12 +382,16 @@ func TestASetThatIsNoLongerWanted(t *testing.T) {
 		},
 		"also in the middle of its replacement": func(t *testing.T, c *passtest.Cluster) {
 			f := withNeighbours(t, c, zone("a", 2))
+			revision := &appsv1.ControllerRevision{ObjectMeta: shop.Named("a-rev1")}
+			c.Edit(revision, func() { revision.Annotations = nil }) // as if it were older than the Before, so that only the record tells
 			f.Edit(func() { shop.SetStorage(f.sets[1], "2Gi") })
 			c.Until(f.Reconcile, func() bool { return !c.Get(zone("a", 2)) })
 			a := f.sets[1]
 			f.Edit(func() { f.sets = f.sets[:1] })
 			f.settle()
 			assert.Equal(t, "a-0=db:1/1 a-1=db:1/1 b-0=db:1/1", f.pods())
+			assert.True(t, c.Get(&appsv1.ControllerRevision{ObjectMeta: shop.Named("a-reconcilekit")}), "its record stays")
+			assert.Contains(t, reasonsOf(f.last.Problems), children.ReasonRetained)
 			f.Edit(func() { f.sets, f.disabled["a"] = append(f.sets, a), true })
 			f.settle()
 			f.requireLog(around(remove, "a-1", "a-0")...)

@@ -426,6 +426,15 @@ func TestTheReplacement(t *testing.T) {
 			w.rest(pass.ReasonWaiting)
 			assert.Equal(t, "1536Mi: 2Gi 2Gi 2Gi", w.sizes())
 		},
+		"in the gap the record says which pods there are, where neither Desired nor the cache does": func(t *testing.T, w *world) {
+			w.scale(3)
+			w.until("Orphan")
+			w.collect()
+			edit(w.cluster, "db-2", func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+			w.lag = func(r *statefulset.Request) { r.Pods = nil }
+			w.pass()
+			assert.Len(t, w.objects()[podKind+"/db-2"].GetOwnerReferences(), 1)
+		},
 		"a pod that is going needs no anchor": func(t *testing.T, w *world) {
 			w.Inject(passtest.KeepsRunning, "db-2")
 			w.terminate(w.objects()[podKind+"/db-2"])

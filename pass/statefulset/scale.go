@@ -61,7 +61,7 @@ func keptRange(k *keeper, s *sts.Set, set *appsv1.StatefulSet) sts.Range {
 		return have
 	case have == want, have.Len() == 0, !scalesDownItself(k, s):
 		return want
-	case want.Len() == 0, want.Start > have.End, want.End < have.Start: // to join the two would create the pods between them
+	case want.Start > have.End, want.End < have.Start: // to join the two would create the pods between them
 		return have
 	}
 	return sts.Range{Start: min(have.Start, want.Start), End: max(have.End, want.End)}

@@ -316,6 +316,16 @@ func TestTheSet(t *testing.T) {
 			w.rest(pass.ReasonCallFailed)
 			assert.Empty(t, w.called("Create"))
 		},
+		"none is made over what is left for an owner that only the cache still has": func(t *testing.T, w *world) {
+			w.start()
+			w.Owner.SetResourceVersion("1")
+			w.Delete(w.Owner, metav1.DeletePropagationOrphan)
+			w.collect()
+			w.terminate(w.set())
+			w.collect()
+			w.rest(pass.ReasonStale)
+			assert.Nil(t, w.set())
+		},
 	})
 }
 
@@ -344,6 +354,13 @@ func TestWhatAPolicyAddsToTheTemplate(t *testing.T) {
 			relabel(w, "c")
 		}, 0},
 		{"a new image in the middle of that does", func(w *world) { w.Desired.Labels["team"] = "b"; w.step(); w.setImage("v2") }, 3},
+		{"a size that someone has given to one pod stays", func(w *world) {
+			rewrite(w.cluster, "db-0", func(pod *corev1.Pod) {
+				pod.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("3")
+			})
+			relabel(w, "b")
+			assert.Equal(w.t, "v1/3 v1/1 v1/1", w.running())
+		}, 0},
 		{"more CPU in the same write is given in place", func(w *world) {
 			w.setCPU("2")
 			w.settle()
