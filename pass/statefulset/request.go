@@ -80,7 +80,8 @@ type Request struct {
 
 	// Group makes the sets of that name, among the children of one children.Run, share a budget: only one of them has
 	// pods in flight, none takes an available pod while another has one down, and Rank holds across them. They need
-	// the same Wave. Creating sets and pods is never held, and neither is replacing a pod that is not ready.
+	// the same Wave. Creating sets and pods is never held, and neither is replacing a pod that is not ready. Nor does Rank
+	// wait for a set whose replacement for a new serviceName is refused.
 	Group string
 	// Evict honours PodDisruptionBudgets when a pod is replaced. A broken, outdated pod is still deleted, and so is one
 	// that is unready since its Before and keeps an OrderedReady set from making a higher pod. Before is called for one
