@@ -46,6 +46,7 @@ func TestCreatesUpdatesAndSettles(t *testing.T) {
 		result = s.writes(all, "Patch ConfigMap c", "Patch Deployment web")
 		requireNotReady(t, result, "Progressing", "generation 2")
 		assert.Equal(t, "updated ConfigMap c: data.b", result.Events[0].Message)
+		assert.Equal(t, s.get("ConfigMap c").GetUID(), result.Events[0].Object.UID)
 		assert.Equal(t, map[string]any{"a": "one", "theirs": "x"}, s.get("ConfigMap c").Object["data"])
 		s.quiet(all...)
 	})
@@ -219,6 +220,37 @@ func TestAStaleOwnerUndoesNothing(t *testing.T) {
 	s.run(of(config("new"), job(image("b")))...)
 	s.request.Owner.SetGeneration(1)
 	requireNotReady(t, s.writes(set{{Desired: job(), Recreate: true}}), pass.ReasonStale, "later generation")
+}
+
+func TestNothingIsDeletedOrRestartedForASpecThatTheServerNoLongerHas(t *testing.T) {
+	for _, tt := range []struct {
+		name          string
+		before, after set
+		want          string
+	}{
+		{"a child is not pruned", of(config("c")), nil, ""},
+		{"nor made anew", of(job()), set{{Desired: job(image("b")), Recreate: true}}, "TryCreate Job migrate"},
+		{"pods do not roll", of(deployment("web")), of(deployment("web", image("b"))), ""},
+		{"a harmless change does not wait", of(config("c")), of(config("c", labelled)), "Patch ConfigMap c"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true)
+			s.request.Owner = s.put(s.request.Owner.(*loose))
+			s.run(tt.before...)
+			s.edit("App shop", "spec: {edits: 1}")
+			assert.Equal(t, !strings.HasPrefix(tt.want, "Patch"), s.writes(tt.after, tt.want).Ready.Reason == pass.ReasonStale)
+		})
+	}
+}
+
+func TestAnOwnerWithoutAUIDGoesByItsGroupKindAndName(t *testing.T) {
+	for apiVersion, controls := range map[string]bool{"v1": true, "example.com/v1": false} {
+		r := newWorld(t, true).request
+		r.Owner, r.Children = parse("v1 Service owner", inNamespace), of(config("c"))
+		r.Live = []runtime.Object{config("c", inNamespace, "metadata: {ownerReferences: [{apiVersion: "+apiVersion+", kind: Service, name: owner, controller: true}]}")}
+		result := must(children.Run(r, func(pass.Call) error { return nil }))
+		assert.Equal(t, controls, result.Ready.Reason != pass.ReasonNotOurs, apiVersion)
+	}
 }
 
 func TestRewrittenValuesSettle(t *testing.T) {
@@ -458,11 +490,18 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"an owner of unknown type", func(r *children.Request) {
 			r.Owner = &unknown{corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}
 		}, "Owner"},
+		{"an owner that has not been read", func(r *children.Request) { r.Owner.SetName("") }, "Owner.metadata.name"},
 		{"no manager", func(r *children.Request) { r.Manager = "" }, "Manager"},
 		{"a manager that the server would refuse", func(r *children.Request) { r.Manager = strings.Repeat("x", 129) }, "Manager: Too long"},
 		{"a nil child", add(children.Child{}), "Children[1]: Desired"},
 		{"a typed nil", add(children.Child{Desired: (*corev1.Pod)(nil)}), "Children[1]: Desired"},
 		{"an unknown type", add(children.Child{Desired: &unknown{}}), "does not know"},
+		{"unstructured without a kind", add(children.Child{Desired: &loose{}}), "it has no apiVersion or no kind"},
+		{"a type with several kinds", func(r *children.Request) {
+			r.Scheme, r.Children = runtime.NewScheme(), set{{Desired: &corev1.Secret{}}}
+			r.Scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{})
+			r.Scheme.AddKnownTypes(schema.GroupVersion{Group: "a.io", Version: "v1"}, &corev1.Secret{})
+		}, "several kinds"},
 		{"no pointer", add(children.Child{Desired: struct{ *loose }{config("d")}}), "is no pointer"},
 		{"no name", add(children.Child{Desired: &corev1.Secret{}}), "metadata.name"},
 		{"twice, in two forms", add(children.Child{Desired: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}}), "is also Children[0]"},
@@ -497,6 +536,9 @@ func TestBadInputIsRefusedBeforeAnyCall(t *testing.T) {
 		{"a kept child that outlives", add(children.Child{Desired: config("d"), Outlive: true, Keeper: statefulset.Keeper(statefulset.Request{}, nil)}), "Keeper"},
 		{"a nil in Live", live((*corev1.Pod)(nil)), "Live[0]: Invalid value: is nil"},
 		{"no object in Live", live(&metav1.Status{}), "neither an object nor a list"},
+		{"metadata in Live that do not say of what", live(&metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"},
+		}), "needs the apiVersion and kind of the object"},
 		{"an unknown type in Live", live(&unknown{}), "does not know"},
 	}
 	for _, tt := range tests {

@@ -73,6 +73,16 @@ func TestPruningFromAStaleCopy(t *testing.T) {
 	}
 }
 
+func TestADeletionHoldsOnlyForTheCopyThatItRestsOn(t *testing.T) {
+	s := newWorld(t, false)
+	s.run(of(widget())...)
+	live := s.get("Widget w")
+	s.cluster.TakeCalls()
+	s.run()
+	uid, version := live.GetUID(), live.GetResourceVersion()
+	assert.Equal(t, metav1.Preconditions{UID: &uid, ResourceVersion: &version}, s.cluster.TakeCalls()[0].Preconditions)
+}
+
 func TestARefusedPruneIsNotReady(t *testing.T) {
 	s := newWorld(t, false)
 	s.run(of(widget())...)

@@ -141,18 +141,18 @@ func TestADroppedValueIsSentAgainEveryTenMinutesAndRestartsNothing(t *testing.T)
 					unstructured.RemoveNestedField(o.Object, tt.path...)
 				}
 			}
-			wait := func(minutes time.Duration) { s.request.Now = s.request.Now.Add(minutes * time.Minute) }
+			wait := func(d time.Duration) { s.request.Now = s.request.Now.Add(d) }
 			s.webhook = dropping("pinned-1")
 			s.run(all...)
 			s.webhook = dropping("pinned-2")
-			wait(10)
+			wait(10 * time.Minute)
 			s.writes(all, "Patch Widget w")
-			wait(9)
+			wait(9 * time.Minute)
 			assert.Len(t, s.quiet(all...).Problems, 1)
 			assert.EqualValues(t, 1, s.get("Widget w").GetGeneration())
 
 			s.webhook = pinning("pinned-2")
-			wait(1)
+			wait(time.Minute)
 			assert.Empty(t, s.writes(all, "Patch Widget w").Problems)
 			assert.Equal(t, widget(image("pinned-1"), pods("hostname: a")).Object["spec"], s.get("Widget w").Object["spec"])
 			s.quiet(all...)
@@ -203,11 +203,21 @@ func TestANoteForAnObjectThatHasBeenReplacedIsNoProblem(t *testing.T) {
 }
 
 func TestARewrittenSecretInAListStillTakesANewValue(t *testing.T) {
-	holding := func(value string) string { return "spec: {resources: [{kind: Secret, stringData: {a: " + value + "}}]}" }
+	holding := func(value string) string {
+		return "spec: {resources: [{kind: Secret, stringData: {a: " + value + "}}]}"
+	}
 	s, once := newWorld(t, false), []string{"spec.color"}
 	s.rewrite(holding("sealed"))
 	s.run(children.Child{Desired: widget(holding("one")), Once: once})
 	s.quiet(children.Child{Desired: widget(holding("one"), "spec: {color: blue}"), Once: once})
 	s.webhook = nil
 	s.writes(set{{Desired: widget(holding("two")), Once: once}}, "Patch Widget w")
+}
+
+func TestRewrittenBinaryDataStaysNotedWhenSomebodySealsTheConfigMap(t *testing.T) {
+	s, all := newWorld(t, true), of(config("c", "binaryData: {b: YQ==}"))
+	s.rewrite("binaryData: {b: Yg==}")
+	s.run(all...)
+	s.edit("ConfigMap c", "immutable: true")
+	assert.Empty(t, s.quiet(all...).Problems)
 }
