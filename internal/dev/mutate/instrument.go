@@ -29,11 +29,13 @@ var (
 	guardsHeld [1 << 16]atomic.Bool
 )
 
-func unlessMutant(id int, text string) bool {
+func guardIsOn(text string) bool { return text != mutant }
+
+func guardHolds(id int) bool {
 	if mutant == "" && !guardsHeld[id].Swap(true) {
-		println("\nguard holds:", text)
+		println("\nguard holds:", id)
 	}
-	return text != mutant
+	return true
 }
 `
 
@@ -74,9 +76,10 @@ func withSwitches(path string, guards *[]string) ([]byte, error) {
 	}
 	addSwitch := func(condition *ast.Expr) {
 		if text := types.ExprString(*condition); text != "err != nil" {
-			id := ast.NewIdent(fmt.Sprintf(`unlessMutant(%d, "%[1]d")`, len(*guards)))
+			isOn, holds := ast.NewIdent(fmt.Sprintf(`guardIsOn("%d")`, len(*guards))), ast.NewIdent(fmt.Sprintf("guardHolds(%d)", len(*guards)))
 			*guards = append(*guards, fmt.Sprintf("%s: %s", files.Position((*condition).Pos()), text))
-			*condition = &ast.BinaryExpr{X: &ast.ParenExpr{X: *condition}, Op: token.LAND, Y: id}
+			// The switch comes first, since many a condition does its guard's work.
+			*condition = and(and(isOn, &ast.ParenExpr{X: *condition}), holds)
 		}
 	}
 	ast.Inspect(file, func(node ast.Node) bool {
@@ -96,3 +99,5 @@ func withSwitches(path string, guards *[]string) ([]byte, error) {
 	err = printer.Fprint(&source, files, file)
 	return source.Bytes(), err
 }
+
+func and(x, y ast.Expr) ast.Expr { return &ast.BinaryExpr{X: x, Op: token.LAND, Y: y} }
