@@ -48,12 +48,12 @@ func findInputs(r *run, c *child) error {
 	case slices.ContainsFunc(slices.Concat(c.Reloaded, c.External), func(config Config) bool { return config.name == "" }):
 		return invalid(path, errors.New("each of Reloaded and External needs a name, from ConfigMap or Secret"))
 	}
-	uses := slices.DeleteFunc(usesOf(&template.Spec), func(u use) bool { return !u.content })
+	uses := contentUses(&template.Spec)
 	for _, config := range c.External {
 		r.view.At(config.kind, e.Namespace, config.name)
 		if len(config.keys) > 0 || !slices.ContainsFunc(uses, config.names) {
 			optional := !slices.ContainsFunc(uses, func(u use) bool { return config.names(u) && !ptr.Deref(u.optional, false) })
-			uses = append(slices.DeleteFunc(uses, config.names), use{config.kind.Name, config.name, true, config.keys, &optional})
+			uses = append(slices.DeleteFunc(uses, config.names), use{config.kind.Name, config.name, config.keys, &optional})
 		}
 	}
 	for _, u := range uses {

@@ -10,7 +10,7 @@ import (
 
 func planChild(r *run, c *child, p *plan.Plan) {
 	e, held := c.spec.Entry, whyHeld(r, c)
-	if !completeDesired(c, p) {
+	if len(c.inputs) > 0 && !completeDesired(c, p) {
 		return
 	}
 	if c.kept != nil {

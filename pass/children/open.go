@@ -44,7 +44,7 @@ func open(request *Request, send pass.Send) (*run, error) {
 			return nil, invalid(field.NewPath("Live").Index(i), err)
 		}
 	}
-	all := make([]child, len(request.Children))
+	all, hasWaves := make([]child, len(request.Children)), false
 	r.listed = make([]*child, len(view.All)+len(all))
 	for i := range all {
 		c := &all[i]
@@ -52,8 +52,9 @@ func open(request *Request, send pass.Send) (*run, error) {
 		if err := enlist(r, c); err != nil {
 			return nil, fmt.Errorf("%s: %w", childPath(i), err)
 		}
+		hasWaves = hasWaves || c.Wave != 0
 	}
-	// Laying them out by kind first leaves the sort nothing to do where there is one wave.
+	// Laying them out by kind first spares the sort where there are no waves.
 	for order := range lastOrder + 1 {
 		for i := range all {
 			if c := &all[i]; c.order == order && c.spec.Entry != nil && (!c.Disabled || retires(r, c)) {
@@ -61,7 +62,9 @@ func open(request *Request, send pass.Send) (*run, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(r.children, func(a, b *child) int { return cmp.Compare(a.Wave, b.Wave) })
+	if hasWaves {
+		slices.SortStableFunc(r.children, func(a, b *child) int { return cmp.Compare(a.Wave, b.Wave) })
+	}
 	groups := map[string][]*child{}
 	for _, c := range r.children {
 		if err := prepare(r, c, groups); err != nil {

@@ -49,8 +49,9 @@ func judge(r *run, c *child) (holdsWave bool) {
 		*c.status = ChildStatus{Ready: true, Status: health.Status{State: health.Healthy, Reason: pass.ReasonReady}}
 		return false
 	}
-	status := healthOf(c)
-	if *c.status = (ChildStatus{Ready: status.State == health.Healthy, Status: status}); c.status.Ready {
+	status := c.status
+	readHealth(c)
+	if status.Ready = status.State == health.Healthy; status.Ready {
 		return false
 	}
 	if c.spec.Tie != object.Owned {
@@ -60,7 +61,7 @@ func judge(r *run, c *child) (holdsWave bool) {
 	case c.AwaitStatus:
 	case status.Reason == health.ReasonNoStatus, status.Reason == health.ReasonNoAddress && e.Kind.Name == object.Ingress:
 		left := graceLeft(e, r.view.Now)
-		if c.status.Ready = true; c.Wave < r.children[len(r.children)-1].Wave {
+		if status.Ready = true; c.Wave < r.children[len(r.children)-1].Wave {
 			lookAgain(c, left)
 		}
 		return left > 0
@@ -76,13 +77,13 @@ func lookAgain(c *child, after time.Duration) {
 	c.findings = append(c.findings, plan.Finding{Subject: c.spec.Entry, Requeue: after})
 }
 
-// healthOf is for a child that is as desired.
-func healthOf(c *child) health.Status {
-	e := c.spec.Entry
-	status, err := health.Of(e.Object, c.Health...)
-	switch {
+// readHealth sets the status of a child that is as desired.
+func readHealth(c *child) {
+	e, status := c.spec.Entry, &c.status.Status
+	var err error
+	switch *status, err = health.Of(e.Object, c.Health...); {
 	case err != nil:
-		return health.Status{State: health.Unknown, Reason: health.ReasonUnreadable, Message: err.Error()}
+		*status = health.Status{State: health.Unknown, Reason: health.ReasonUnreadable, Message: err.Error()}
 	case status.Reason == health.ReasonUnreadable:
 		status.Message += ". The operator can say what that means by a health.Rule in the child's Health"
 	case status.State == health.Suspended && len(c.Health) == 0 && restsAsDesired(c):
@@ -91,9 +92,8 @@ func healthOf(c *child) health.Status {
 	// The answer to a write has the status from before it, which not every kind lets one tell.
 	if status.State == health.Healthy && e.SpecChanged() && status.Reason != health.ReasonExists && object.TemplatePath(e.Kind) != nil {
 		lookAgain(c, plan.Poll/2)
-		return health.Status{State: health.Progressing, Reason: health.ReasonUnobserved, Message: "it has just been changed"}
+		*status = health.Status{State: health.Progressing, Reason: health.ReasonUnobserved, Message: "it has just been changed"}
 	}
-	return status
 }
 
 // restsAsDesired reports whether Desired itself suspends a child that has no work left undone by that, unlike a Job.

@@ -31,7 +31,7 @@ func accompaniesWanted(g *pruning, u *unwanted) bool {
 }
 
 func isFromLaterGeneration(g *pruning, u *unwanted) bool {
-	if u.relation != object.Ours || !g.marker.IsAhead(u.mark) || g.view.Owner.Deleting() {
+	if u.relation != object.Ours || !g.marker.IsAhead(&u.mark) || g.view.Owner.Deleting() {
 		return false
 	}
 	g.plan.Stale(u.Entry, object.WhyAhead)

@@ -44,7 +44,7 @@ func Run(request Request, send pass.Send) (Result, error) {
 			r.keep(c)
 		}
 		findings = r.prune()
-		if plan.Worst(findings) == nil && firstUnready(r) == nil && r.view.Owner.ReadyIsNews(request.LastReady) {
+		if plan.Worst(findings) == nil && r.view.Owner.ReadyIsNews(request.LastReady) && firstUnready(r) == nil {
 			for _, c := range r.children {
 				r.confirm(c)
 			}

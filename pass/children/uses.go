@@ -4,11 +4,11 @@ package children
 
 import (
 	"cmp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/reconcilekit/reconcilekit/internal/podtotal"
 	"github.com/reconcilekit/reconcilekit/pass/internal/object"
 )
 
@@ -16,8 +16,7 @@ import (
 type use struct {
 	kind     string
 	name     string
-	content  bool     // a container sees what is in it
-	keys     []string // of that content; none means all
+	keys     []string // that a container sees; none means all
 	optional *bool
 }
 
@@ -26,27 +25,35 @@ func usesOf(spec *corev1.PodSpec) []use {
 	for _, secret := range spec.ImagePullSecrets {
 		uses = append(uses, use{kind: object.Secret, name: secret.Name})
 	}
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+	for i := range spec.Volumes {
+		uses = append(uses, credentials(&spec.Volumes[i])...)
+	}
+	return append(uses, contentUses(spec)...)
+}
+
+// contentUses returns those by which a container sees what is in an object.
+func contentUses(spec *corev1.PodSpec) (uses []use) {
+	for container := range podtotal.Containers(spec) {
 		for _, from := range container.EnvFrom {
 			if ref := from.ConfigMapRef; ref != nil {
-				uses = append(uses, use{object.ConfigMap, ref.Name, true, nil, ref.Optional})
+				uses = append(uses, use{object.ConfigMap, ref.Name, nil, ref.Optional})
 			}
 			if ref := from.SecretRef; ref != nil {
-				uses = append(uses, use{object.Secret, ref.Name, true, nil, ref.Optional})
+				uses = append(uses, use{object.Secret, ref.Name, nil, ref.Optional})
 			}
 		}
 		for _, env := range container.Env {
 			from := orZero(env.ValueFrom)
 			if ref := from.ConfigMapKeyRef; ref != nil {
-				uses = append(uses, use{object.ConfigMap, ref.Name, true, []string{ref.Key}, ref.Optional})
+				uses = append(uses, use{object.ConfigMap, ref.Name, []string{ref.Key}, ref.Optional})
 			}
 			if ref := from.SecretKeyRef; ref != nil {
-				uses = append(uses, use{object.Secret, ref.Name, true, []string{ref.Key}, ref.Optional})
+				uses = append(uses, use{object.Secret, ref.Name, []string{ref.Key}, ref.Optional})
 			}
 		}
 	}
 	for i := range spec.Volumes {
-		uses = append(append(uses, mounted(&spec.Volumes[i])...), credentials(&spec.Volumes[i])...)
+		uses = append(uses, mounted(&spec.Volumes[i])...)
 	}
 	return uses
 }
@@ -54,7 +61,7 @@ func usesOf(spec *corev1.PodSpec) []use {
 func mounted(volume *corev1.Volume) []use {
 	var uses []use
 	add := func(kind, name string, items []corev1.KeyToPath, optional *bool) {
-		u := use{kind: kind, name: name, content: true, optional: optional}
+		u := use{kind: kind, name: name, optional: optional}
 		for _, item := range items {
 			u.keys = append(u.keys, item.Key)
 		}

@@ -28,7 +28,9 @@ const whyUnusable = "it cannot be brought to what is desired: "
 // the changes that it cannot get, for [ReportImmutable].
 func Keep(p *plan.Plan, s *Spec) (kept bool, immutable specdiff.Diff) {
 	e := s.Entry
-	if (e.Exists() && !e.Readable() || e.Deleting() && e.Last(deleteStep) != nil) && !p.Need(e) {
+	deleting, readable := e.Deleting(), e.Readable()
+	recreating := deleting && e.Last(deleteStep) != nil
+	if (e.Exists() && !readable || recreating) && !p.Need(e) {
 		return false, nil
 	}
 	if !e.Exists() {
@@ -38,11 +40,11 @@ func Keep(p *plan.Plan, s *Spec) (kept bool, immutable specdiff.Diff) {
 	o := ownershipOf(s)
 	switch {
 	case !o.permits(p, s):
-	case e.Deleting() && e.Last(deleteStep) != nil:
+	case recreating:
 		p.Wait(e, ReasonRecreating, "it has been deleted, and will be made anew once it is gone", plan.Poll/2)
-	case e.Deleting():
+	case deleting:
 		p.Wait(e, ReasonTerminating, "it is being deleted, and will be made anew", plan.Poll/2)
-	case !e.Readable():
+	case !readable:
 		p.Stale(e, "the cache does not show all of it, and Send gave no answer to a Get")
 	case !noteRewrites(p, s):
 	case o.marked && isSettled(p, s):

@@ -49,12 +49,17 @@ const (
 
 // Read returns the mark of an object that exists. Its Self counts only if it is Copied.
 func (m *Marker) Read(e *observe.Entry) (Mark, Relation) {
+	mark, relation := m.read(e, &Mark{})
+	return *mark, relation
+}
+
+// read spares the usual mark its parsing and its copying. Any other is parsed into the caller's.
+func (m *Marker) read(e *observe.Entry, mark *Mark) (*Mark, Relation) {
 	text := e.Object.GetAnnotations()[m.annotation]
 	if self, same := strings.CutPrefix(text, m.head); same && m.head != "" && e.IsNamed(self) {
-		return m.last, Ours
+		return &m.last, Ours
 	}
-	mark := ParseMark(text)
-	switch {
+	switch *mark = ParseMark(text); {
 	case mark.Tie == "" && isNewer(text):
 		return mark, Newer
 	case mark.Tie == "":
@@ -68,12 +73,12 @@ func (m *Marker) Read(e *observe.Entry) (Mark, Relation) {
 	case mark.UID != m.ours.UID:
 		return mark, Predecessor
 	}
-	m.head, m.last = strings.TrimSuffix(text, mark.Self.String()), mark
+	m.head, m.last = strings.TrimSuffix(text, mark.Self.String()), *mark
 	return mark, Ours
 }
 
 // IsAhead reports whether one of our marks was written for a later generation of the owner than the one at hand.
-func (m *Marker) IsAhead(mark Mark) bool {
+func (m *Marker) IsAhead(mark *Mark) bool {
 	return mark.Generation > m.ours.Generation && m.ours.Generation > 0 && m.ours.UID != ""
 }
 
@@ -100,7 +105,7 @@ type ownership struct {
 func ownershipOf(s *Spec) ownership {
 	m, controller := s.Marker, observe.ControllerOf(s.Entry.Object)
 	controlled := controller != nil && m.Owner.Is(*controller)
-	mark, relation := m.Read(s.Entry)
+	mark, relation := m.read(s.Entry, &Mark{})
 	switch {
 	case controller != nil && !controlled:
 		return ownership{refusal: "it is controlled by " + controller.Kind + " " + controller.Name + ", and is left alone"}

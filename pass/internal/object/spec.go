@@ -146,7 +146,7 @@ func (s *Spec) compare() (specdiff.Diff, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Last = Comparison{s.Desired, live, diff}
+		s.Last.Desired, s.Last.live, s.Last.diff = s.Desired, live, diff
 	}
 	return s.Last.diff, nil
 }

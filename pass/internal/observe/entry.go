@@ -68,7 +68,7 @@ func (e *Entry) Deleting() bool { return e.Exists() && e.Object.GetDeletionTimes
 
 // Readable reports whether the copy is the whole object, in the version of Kind.
 func (e *Entry) Readable() bool {
-	return e.Exists() && !Partial(e.Object) && e.form.Version == e.Kind.Version
+	return e.Exists() && !Partial(e.Object) && (e.form == e.Kind || e.form.Version == e.Kind.Version)
 }
 
 // Partial reports whether a copy has only the metadata.

@@ -18,9 +18,9 @@ func newIndex(home string, size int) index {
 	return index{make([]*Entry, 2<<bits.Len(uint(size))), home}
 }
 
-// slot returns where the entry with a key is, or belongs. Few kinds share a name, so the kind is not hashed.
+// slot returns where the entry with a key is, or belongs. Few kinds share a name, so the length of theirs tells them apart well enough.
 func (x *index) slot(kind, namespace, name string) **Entry {
-	hash := maphash.String(seed, name)
+	hash := maphash.String(seed, name) * uint64(2*len(kind)+1)
 	if namespace != x.home {
 		hash += 3 * maphash.String(seed, namespace) // the factor keeps a/b apart from b/a
 	}
