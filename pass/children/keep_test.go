@@ -685,3 +685,32 @@ func TestAReferenceThatDesiredDropsIsRemoved(t *testing.T) {
 		})
 	}
 }
+
+func TestATypedListNeedsNoSchemeIfItOrItsItemsStateTheKind(t *testing.T) {
+	for _, tt := range []struct {
+		name           string
+		ofList, ofItem metav1.TypeMeta
+		fault          string
+	}{
+		{name: "the list states it", ofList: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}},
+		{name: "the items state it", ofItem: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}},
+		{name: "neither does", fault: "needs a Scheme"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newWorld(t, true)
+			s.run(of(config("c"))...)
+			item := s.form(s.get("ConfigMap c")).(*corev1.ConfigMap)
+			item.TypeMeta = tt.ofItem
+			r := s.request
+			r.Scheme, r.Children = nil, of(config("c"))
+			r.Live = []runtime.Object{&corev1.ConfigMapList{TypeMeta: tt.ofList, Items: []corev1.ConfigMap{*item}}}
+			result, err := children.Run(r, func(pass.Call) error { return errors.New("a settled child costs no call") })
+			if tt.fault != "" {
+				require.ErrorContains(t, err, tt.fault)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, pass.ReasonReady, result.Ready.Reason)
+		})
+	}
+}
