@@ -120,7 +120,8 @@ func enlist(r *run, c *child) error {
 		namespace = home
 	}
 	c.spec.Entry, c.spec.Desired = r.view.At(kind, namespace, c.Desired.GetName()), c.Desired
-	c.spec.Policy, c.order = policyOf(r, c), orderOf(c)
+	c.order = orderOf(c)
+	setPolicy(r, c)
 
 	other := r.listed[c.spec.Entry.Index]
 	if other == nil || other.Disabled && !c.Disabled {
@@ -138,7 +139,7 @@ func enlist(r *run, c *child) error {
 	return check(r, c)
 }
 
-func policyOf(r *run, c *child) *object.Policy {
+func setPolicy(r *run, c *child) {
 	tie := object.Owned
 	if home := r.view.Owner.Entry.Namespace; c.Outlive {
 		tie = object.Outlive
@@ -146,14 +147,14 @@ func policyOf(r *run, c *child) *object.Policy {
 		tie = object.Marked
 	}
 	if tie == object.Owned && len(c.Options)+len(c.Once) == 0 && !c.Adopt && !c.Recreate && !object.NeedsOptions(&c.spec) {
-		return &r.plain
+		c.spec.Policy = &r.plain
+		return
 	}
-	policy := &object.Policy{Own: c.Options, Marker: r.marker, Tie: tie, Once: c.Once, Adopt: c.Adopt, Recreate: c.Recreate}
+	c.spec.Policy = &object.Policy{Own: c.Options, Marker: r.marker, Tie: tie, Once: c.Once, Adopt: c.Adopt, Recreate: c.Recreate}
 	if len(c.Once) > 0 {
-		policy.Holds, policy.InUse = object.Data, func() bool { return isInUse(r, c.spec.Entry) }
+		c.spec.Holds, c.spec.InUse = object.Data, func() bool { return isInUse(r, c.spec.Entry) }
 	}
-	policy.Options = object.Options(&object.Spec{Entry: c.spec.Entry, Desired: c.Desired, Policy: policy}, r.plain.Options[0])
-	return policy
+	c.spec.Options = object.Options(&c.spec, r.plain.Options[0])
 }
 
 func check(r *run, c *child) error {

@@ -175,9 +175,9 @@ func TestAServiceIsRecreatedOnlyIfItsAddressesWillBeFree(t *testing.T) {
 	for _, tt := range []struct{ name, address, port, calls, refusal string }{
 		{"it holds them itself", "10.96.0.1", "30001", try + anew, ""},
 		{"a dry run finds the node port free", "10.96.0.1", "30003", try + anew, ""},
-		{"or taken", "10.96.0.1", "30002", try, "port is already allocated"},
+		{"or the node port taken", "10.96.0.1", "30002", try, "port is already allocated"},
 		{"a probe finds the IP free, and gives it back", "10.96.0.3", "30001", try + ", Create" + probe + ", Delete" + probe + anew, ""},
-		{"or taken", "10.96.0.2", "30001", try + ", Create" + probe, "IP is already allocated"},
+		{"or the IP taken", "10.96.0.2", "30001", try + ", Create" + probe, "IP is already allocated"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, s *world) {

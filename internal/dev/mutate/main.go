@@ -60,11 +60,12 @@ func mutate(dirs, testDirs []string) (err error) {
 			continue
 		}
 		all := reaching(tests, id)
+		chosenTests := quickest(all, *within)
 		switch tried++; {
 		case len(all) == 0:
 			fmt.Println("never holds:", guard)
-		case survives(quickest(all, *within), id):
-			fmt.Printf("survived %d of %d tests: %s\n", len(quickest(all, *within)), len(all), guard)
+		case survives(chosenTests, id):
+			fmt.Printf("survived %d of %d tests: %s\n", len(chosenTests), len(all), guard)
 		default:
 			caught++
 		}

@@ -83,7 +83,10 @@ func (e *Entry) Set(o pass.Object) { e.Object, e.form, e.memo = o, e.Kind, nil }
 // Confirm is Set for a copy that has been read. A StatefulSet comes unstructured, and need not be converted if the
 // cache has shown just that version, with no annotation stripped.
 func (e *Entry) Confirm(o pass.Object) {
-	known := cmp.Or(e.remembered().converted, e.Object)
+	known := e.Object
+	if e.memo != nil && e.memo.converted != nil {
+		known = e.memo.converted
+	}
 	e.Set(o)
 	if e.Kind == StatefulSets && known != nil && known.GetUID() == o.GetUID() && known.GetResourceVersion() == o.GetResourceVersion() &&
 		len(known.GetAnnotations()) == len(o.GetAnnotations()) {
